@@ -1,0 +1,1 @@
+"""Methods for archaic and ancient DNA: the package behind *Ancient Genomes, Living Traits*."""
