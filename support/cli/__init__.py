@@ -1,0 +1,38 @@
+"""The ``archaic`` command. Each group's module has an `app`, and imports what is slow late."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from support.core.errors import InputError
+
+GROUPS = ("book", "data", "two_locus", "tracts", "timing", "heritability", "architecture")
+
+
+def build_app(groups: tuple[str, ...] = GROUPS) -> typer.Typer:
+    """The command, with those of `groups` that the package has."""
+    app = typer.Typer(
+        name="archaic",
+        help="Methods for archaic and ancient DNA, and the book that teaches them.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for group in groups:
+        if find_spec(module := f"support.cli.{group}"):
+            app.add_typer(import_module(module).app, name=group.replace("_", "-"))
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command. Bad input ends it with one message and exit status 2."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    asked = tuple(group for group in GROUPS if [group.replace("_", "-")] == arguments[:1])
+    try:
+        build_app(asked or GROUPS)(arguments, prog_name="archaic")
+    except (InputError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise SystemExit(2) from None

@@ -1,0 +1,67 @@
+"""A demes graph sliced into epochs in which nothing changes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import demes
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Epoch:
+    """From `start` back to `end` generations ago. Arrays follow the order of the graph's demes."""
+
+    start: float
+    end: float
+    moves: NDArray[np.float64]
+    """Chance that a lineage in deme i is in deme j after the splits and pulses at `start`."""
+    sizes: NDArray[np.float64]
+    """Diploid sizes (harmonic means, where they change); 0 for a deme that does not exist."""
+    migration: NDArray[np.float64]
+    """Rate a generation at which a lineage in deme i moves to deme j, backwards in time."""
+
+
+def epochs(
+    graph: demes.Graph, *, cuts: Iterable[float] = (), growth_steps: int = 16
+) -> list[Epoch]:
+    """Slice `graph`, youngest epoch first, at its own events and at `cuts` (generations).
+
+    A period of growth or decline becomes `growth_steps` epochs. The last epoch has no end.
+    """
+    graph = graph.in_generations()
+    times = {0.0, np.inf, *cuts, *(pulse.time for pulse in graph.pulses)}
+    for migration in graph.migrations:
+        times |= {migration.start_time, migration.end_time}
+    for period in (period for deme in graph.demes for period in deme.epochs):
+        times |= {period.start_time, period.end_time}
+        if period.start_size != period.end_size:
+            times |= set(np.linspace(period.end_time, period.start_time, growth_steps + 1))
+    return [_epoch(graph, float(start), float(end)) for start, end in pairwise(sorted(times))]
+
+
+def _epoch(graph: demes.Graph, start: float, end: float) -> Epoch:
+    index = {deme.name: i for i, deme in enumerate(graph.demes)}
+    # Backwards in time: the last pulse listed comes first, and a child deme before its ancestors.
+    events = [(p.dest, p.sources, p.proportions) for p in graph.pulses[::-1] if p.time == start]
+    events += [
+        (d.name, d.ancestors, d.proportions) for d in graph.demes[::-1] if d.start_time == start
+    ]
+    moves = np.eye(len(index))
+    for name, sources, proportions in events:
+        leaving = np.outer(moves[:, index[name]], proportions)
+        moves[:, index[name]] = np.maximum(moves[:, index[name]] - leaving.sum(axis=1), 0)
+        moves[:, [index[source] for source in sources]] += leaving
+
+    inside = start + (min(end, 2 * start + 1e9) - start) * (np.arange(8) + 0.5) / 8
+    sizes = np.zeros(len(index))
+    for i, deme in enumerate(graph.demes):
+        if deme.end_time <= start < deme.start_time:
+            sizes[i] = 1 / np.mean([1 / deme.size_at(time) for time in inside])
+
+    migration = np.zeros_like(moves)
+    for flow in graph.migrations:
+        if flow.end_time <= start < flow.start_time:
+            migration[index[flow.dest], index[flow.source]] += flow.rate
+    return Epoch(start, end, moves, sizes, migration)

@@ -1,0 +1,16 @@
+"""The one error that a user's input can cause."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the cause and the remedy."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """An error for a name that is not among `known`, which lists the closest ones."""
+    by_case = {other.casefold(): other for other in known}
+    closest = difflib.get_close_matches(name.casefold(), by_case, n=5, cutoff=0)
+    listed = ", ".join(by_case[other] for other in closest) or "none"
+    return InputError(f"There is no {kind} {name!r}. The closest names are: {listed}.")

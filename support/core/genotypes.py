@@ -1,0 +1,92 @@
+"""Genotypes in memory, and the source from which the parts read them in chunks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from support.core.errors import unknown_name
+from support.core.intervals import Intervals
+from support.core.regions import Region, find_contig
+
+MISSING = -1
+"""An allele that was not called, or an ancestral allele that is not known."""
+
+ABSENT = -2
+"""The second allele of a haploid call."""
+
+
+@runtime_checkable
+class GenotypeSource(Protocol):
+    """Picklable genotypes, read by region and by people.
+
+    Reading a region in pieces, or fewer people, gives the same sites and calls as reading it all.
+    """
+
+    @property
+    def samples(self) -> tuple[str, ...]:
+        """Everyone's name."""
+
+    def regions(self) -> list[Region]:
+        """For each contig, a finite stretch that holds all its sites."""
+
+    def read(self, region: Region, samples: Sequence[str] | None = None) -> "Genotypes":
+        """The sites of `region`, in any spelling of its contig, for `samples` in that order."""
+
+
+@dataclass(frozen=True, eq=False)
+class Genotypes:
+    """Calls at the two-allele SNPs of one contig. It is its own :class:`GenotypeSource`."""
+
+    contig: str
+    positions: NDArray[np.int64]
+    """Zero-based and strictly increasing."""
+    alleles: NDArray[np.bytes_]
+    """Sites by 2: the bases that 0 and 1 stand for."""
+    calls: NDArray[np.int8]
+    """Sites by people by 2: 0, 1, `MISSING` or `ABSENT`."""
+    phased: NDArray[np.bool_]
+    """Sites by people. It has meaning only where a call's two alleles differ."""
+    ancestral: NDArray[np.int8]
+    """For each site 0, 1 or `MISSING`."""
+    samples: tuple[str, ...]
+    callable: Mapping[str, Intervals] = field(default_factory=dict)
+    """Where a sample could be called; its calls are `MISSING` elsewhere. No entry: everywhere."""
+    left_out: Mapping[str, NDArray[np.int64]] = field(default_factory=dict)
+    """Positions of the records that were dropped, by reason."""
+
+    def regions(self) -> list[Region]:
+        if not len(self.positions):
+            return []
+        return [Region(self.contig, int(self.positions[0]), int(self.positions[-1]) + 1)]
+
+    def read(self, region: Region, samples: Sequence[str] | None = None) -> "Genotypes":
+        find_contig(region.contig, [self.contig], where="the genotypes")
+        names = self.samples if samples is None else tuple(samples)
+        people = sample_indices(self.samples, names)
+        sites = slice(*np.searchsorted(self.positions, [region.start, region.end]))
+        return replace(
+            self,
+            positions=self.positions[sites],
+            alleles=self.alleles[sites],
+            calls=self.calls[sites].take(people, axis=1),
+            phased=self.phased[sites].take(people, axis=1),
+            ancestral=self.ancestral[sites],
+            samples=names,
+            callable={name: self.callable[name] for name in names if name in self.callable},
+            left_out={
+                reason: at[(at >= region.start) & (at < region.end)]
+                for reason, at in self.left_out.items()
+            },
+        )
+
+
+def sample_indices(known: Sequence[str], wanted: Sequence[str]) -> NDArray[np.intp]:
+    """Where each of `wanted` stands in `known`."""
+    index = {name: i for i, name in enumerate(known)}
+    for name in wanted:
+        if name not in index:
+            raise unknown_name("sample", name, known)
+    return np.array([index[name] for name in wanted], dtype=np.intp)

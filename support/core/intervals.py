@@ -1,0 +1,71 @@
+"""Sets of bases, held as sorted intervals: masks and tracts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from support.core.regions import WHOLE_CONTIG
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """Bases of one contig: zero-based, half-open, sorted intervals that do not touch."""
+
+    starts: NDArray[np.int64]
+    ends: NDArray[np.int64]
+
+    @classmethod
+    def merge(cls, starts: ArrayLike, ends: ArrayLike) -> "Intervals":
+        """The union of intervals that may be unsorted, overlapping or empty."""
+        left, right = np.asarray(starts, dtype=np.int64), np.asarray(ends, dtype=np.int64)
+        left, right = np.sort(left[right > left]), np.sort(right[right > left])
+        opens = np.ones(len(left), dtype=bool)
+        opens[1:] = left[1:] > right[:-1]
+        return cls(left[opens], right[np.roll(opens, -1)])
+
+    @classmethod
+    def everywhere(cls) -> "Intervals":
+        """The whole contig."""
+        return cls.merge([0], [WHOLE_CONTIG])
+
+    @classmethod
+    def spanning(cls, positions: ArrayLike, *, max_gap: int) -> "Intervals":
+        """Sorted `positions` and the bases between neighbours at most `max_gap` apart."""
+        at = np.asarray(positions, dtype=np.int64)
+        ends = at + 1
+        ends[:-1] = np.where(np.diff(at) <= max_gap, at[1:], ends[:-1])
+        return cls.merge(at, ends)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __or__(self, other: "Intervals") -> "Intervals":
+        return self.merge(np.r_[self.starts, other.starts], np.r_[self.ends, other.ends])
+
+    def __invert__(self) -> "Intervals":
+        return self.merge(np.r_[0, self.ends], np.r_[self.starts, WHOLE_CONTIG])
+
+    def __and__(self, other: "Intervals") -> "Intervals":
+        return ~(~self | ~other)
+
+    @property
+    def bases(self) -> int:
+        """How many bases the set holds."""
+        return int((self.ends - self.starts).sum())
+
+    def contains(self, positions: ArrayLike) -> NDArray[np.bool_]:
+        """Whether each position is in the set."""
+        at = np.asarray(positions)
+        return np.searchsorted(self.starts, at, "right") > np.searchsorted(self.ends, at, "right")
+
+    def bases_before(self, positions: ArrayLike) -> NDArray[np.int64]:
+        """Bases of the set left of each position. Differences give the bases in windows."""
+        at = np.asarray(positions, dtype=np.int64)
+        opened = np.searchsorted(self.starts, at, "right")
+        total = np.r_[0, np.cumsum(self.ends - self.starts)][opened]
+        return np.asarray(total - np.maximum(np.r_[0, self.ends][opened] - at, 0), dtype=np.int64)
+
+
+Mask = dict[str, Intervals]
+"""Callable sequence, by contig. A contig that the mask lacks has none."""
