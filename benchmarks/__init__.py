@@ -1,0 +1,1 @@
+"""Each part timed beside its peers. Run ``python3 run.py bench [PART]``."""

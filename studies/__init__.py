@@ -1,0 +1,1 @@
+"""Scripts that make the tables in ``data/`` and the trained parameters."""
