@@ -20,7 +20,8 @@ _MEASURE = """
 import resource, subprocess, sys
 status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+megabyte = 2**20 if sys.platform == "darwin" else 2**10
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / megabyte)
 sys.exit(status)
 """
 
