@@ -1,0 +1,44 @@
+"""Real data for the chapters: small files that ship with the package, and public sets."""
+
+import sys
+from pathlib import Path
+
+from support.core.errors import unknown_name
+from support.io.datasets import DataUnavailableError, locate
+
+__all__ = ["DataUnavailableError", "fetch", "path"]
+
+_PACKAGE = Path(__file__).resolve().parent
+
+ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
+"""What holds ``book``, ``chapters`` and ``data``: a folder in the wheel, or else the checkout."""
+
+READ_EVENT = "support.datasets.read"
+"""The audit event through which the book's build learns what a chapter depends on."""
+
+
+def path(name: str) -> Path:
+    """A file or folder that ships with the package, such as ``genetic-maps/chr22.b37.gmap.gz``."""
+    data = ROOT / "data"
+    if not (data / name).exists():
+        known = (file.relative_to(data).as_posix() for file in data.rglob("*"))
+        raise unknown_name("packaged data file", name, known)
+    sys.audit(READ_EVENT, data / name)
+    return data / name
+
+
+def fetch(name: str) -> Path:
+    """The folder of a public data set, such as ``chr22-neanderthal``, with its checksums verified.
+
+    The set is read from the folder that the environment variable ``ARCHAIC_DATA`` names, which is
+    never written to. Without that variable it is downloaded once, to the user's cache.
+    ``archaic data list`` names the sets.
+
+    Raises
+    ------
+    DataUnavailableError
+        If the set is not on this machine and cannot be downloaded.
+    """
+    folder = locate(name)
+    sys.audit(READ_EVENT, folder)
+    return folder
