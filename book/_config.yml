@@ -1,0 +1,44 @@
+title: Ancient Genomes, Living Traits
+author: The Ancient Genomes, Living Traits contributors
+copyright: "2027"
+
+execute:
+  execute_notebooks: "off"  # `archaic book build` runs the chapters before Sphinx sees them.
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+html:
+  extra_footer: Text under CC BY 4.0, code under the MIT licence.
+
+latex:
+  use_jupyterbook_latex: false
+
+sphinx:
+  recursive_update: true
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx-mathjax-offline
+    - sphinx_exercise
+    - sphinx_proof
+    - sphinxcontrib.bibtex
+    - support.book.buttons
+  config:
+    autodoc_member_order: bysource
+    autodoc_typehints: description
+    autodoc_typehints_description_target: documented_params
+    bibtex_default_style: plain
+    bibtex_reference_style: author_year
+    default_role: code
+    html_copy_source: false
+    html_theme_options:
+      navbar_persistent: []
+      use_download_button: false
+    myst_heading_anchors: 3
+    nb_code_prompt_hide: Hide the code
+    nb_code_prompt_show: Show the code
+    nb_merge_streams: true
+    show_warning_types: true
+    # A work is listed under each chapter that cites it, and again in the bibliography.
+    suppress_warnings: [bibtex.duplicate_citation, bibtex.duplicate_label, myst.domains]

@@ -1,0 +1,31 @@
+# The build leaves out each entry that matches no file, and each part that is then empty.
+format: jb-book
+root: index
+parts:
+  - caption: Foundations
+    numbered: 1
+    chapters: [glob: chapters/0-foundations/*]
+  - caption: Two loci, two times
+    numbered: 1
+    chapters: [glob: chapters/1-two-locus/*]
+  - caption: Neanderthal tracts
+    numbered: 1
+    chapters: [glob: chapters/2-tracts/*]
+  - caption: The timing of adaptation
+    numbered: 1
+    chapters: [glob: chapters/3-timing/*]
+  - caption: Heritability
+    numbered: 1
+    chapters: [glob: chapters/4-heritability/*]
+  - caption: Genetic architecture
+    numbered: 1
+    chapters: [glob: chapters/5-architecture/*]
+  - caption: Capstone
+    numbered: 1
+    chapters: [glob: chapters/6-capstone/*]
+  - caption: Commands
+    chapters: [glob: commands/*]
+  - caption: Python reference
+    chapters: [glob: api/*]
+  - caption: Back matter
+    chapters: [file: bibliography]

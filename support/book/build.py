@@ -1,0 +1,126 @@
+"""Build the book: run the chapters, check their values, and write the site and the notebooks."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+import nbformat
+
+from support.book import markup, notebooks, records, reference, site
+from support.book.chapters import find_chapters
+from support.book.dependencies import Snapshot
+from support.book.execute import Run, run_chapter
+from support.core.errors import InputError
+from support.datasets import ROOT
+
+_MARKER = ".archaic-build"
+
+
+@dataclass(frozen=True)
+class Built:
+    """The site's folder, what fails the build, and what is only worth knowing."""
+
+    html: Path
+    faults: list[str]
+    notices: list[str]
+
+
+def build(
+    out: Path,
+    chapters: Sequence[str] = (),
+    *,
+    root: Path = ROOT,
+    command: Any = None,
+    strict: bool = False,
+    store: bool = False,
+    jobs: int = 0,
+    report: Callable[[str], None] = print,
+) -> Built:
+    """Build the whole book in ``out/html``, or only the named chapters in ``out/selection``.
+
+    Parameters
+    ----------
+    root
+        The folder that holds ``book``, ``chapters`` and ``tests/stored``.
+    command
+        The click command that the reference describes. With none, there is no reference.
+    strict
+        Count warnings, and case studies that lack their data, as faults.
+    store
+        Rewrite the chapters' stored values first.
+    jobs
+        Chapters run at once; 0 means one a core.
+    """
+    chosen = find_chapters(root, chapters)
+    out = _claim(out)
+    snapshot = Snapshot()
+    snapshot.drop_stale_kernels()
+    runs, faults, warnings = [], [], []
+    # Threads suffice: each only waits for its chapter's kernel.
+    with ThreadPoolExecutor(jobs or joblib.cpu_count()) as pool:
+        for run in pool.map(partial(run_chapter, cache=out / "cache", snapshot=snapshot), chosen):
+            report(str(run))
+            name = run.chapter.name
+            if run.status == "failed":
+                faults.append(f"{name}: {run.reason}")
+                continue
+            runs.append(run)
+            if run.status == "no data":
+                warnings.append(f"{name}: this case study was not run. {run.reason}")
+            else:
+                faults += _check_values(run, store=store)
+                warnings += [f"{name}: {fault}" for fault in markup.figure_faults(run.notebook)]
+    if not chapters:
+        orphans = set(root.glob("tests/stored/*/*.json")) - {chapter.stored for chapter in chosen}
+        faults += [f"{file} holds the values of a chapter that is gone" for file in sorted(orphans)]
+
+    html = out / ("selection" if chapters else "html")
+    logged = _publish(root, runs, out / "source", html, whole=not chapters, command=command)
+    notices = [line for line in logged if chapters and site.is_missing_target(line)]
+    warnings += [line for line in logged if line not in notices]
+    (faults if strict else notices).extend(warnings)
+    return Built(html, faults, notices)
+
+
+def _claim(out: Path) -> Path:
+    """A build replaces what it finds, so it takes only an empty folder or that of an earlier one."""
+    out.mkdir(parents=True, exist_ok=True)
+    if any(out.iterdir()) and not (out / _MARKER).exists():
+        raise InputError(f"{out} holds other files. Give --out a new or empty folder.")
+    (out / _MARKER).touch()
+    return out.resolve()
+
+
+def _check_values(run: Run, *, store: bool) -> list[str]:
+    name = run.chapter.name
+    if store and run.records:
+        records.store(run.records, run.chapter.stored)
+    faults = [f"{name}: {fault}" for fault in records.compare(run.records, run.chapter.stored)]
+    if faults and run.records and not store:
+        faults[-1] += f"\nIf the new values are right, run: archaic book build --store {name}"
+    return faults
+
+
+def _publish(
+    root: Path, runs: list[Run], source: Path, html: Path, *, whole: bool, command: Any
+) -> list[str]:
+    for folder in (source, html):
+        shutil.rmtree(folder, ignore_errors=True)
+    if not (runs or whole):
+        return []
+    site.stage(root, runs, source, whole=whole)
+    if whole and command:
+        reference.write_api(source / "api")
+        reference.write_commands(source / "commands", command)
+    warnings = site.render(source, html)
+    for run in runs:
+        file = html / "notebooks" / f"{run.chapter.name}.ipynb"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        page = html / "chapters" / f"{run.chapter.name}.html"
+        nbformat.write(notebooks.export(run.notebook, page), file)
+    return warnings

@@ -1,0 +1,127 @@
+"""Run one chapter in a kernel of its own, or take its last run if nothing has changed."""
+
+import json
+import os
+import re
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import nbformat
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell
+
+from support.book import markup
+from support.book.chapters import Chapter
+from support.book.dependencies import Snapshot
+from support.book.records import METADATA_KEY, Record
+from support.book.sliders import BUILDING
+from support.datasets import DataUnavailableError
+
+_CELL_TIMEOUT_SECONDS = 900
+_PROBE = '__import__("importlib").import_module("support.book.probe")'
+_FIRST_CELL = f"{_PROBE}.start(); get_ipython().system_raise_on_error = True"
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+@dataclass(frozen=True)
+class Run:
+    """What became of a chapter. Unless it ran or is unchanged, `reason` says why not."""
+
+    chapter: Chapter
+    status: Literal["ran", "unchanged", "no data", "failed"]
+    notebook: NotebookNode
+    reason: str = ""
+
+    @property
+    def records(self) -> list[Record]:
+        """What its cells recorded, in order."""
+        outputs = (output for cell in self.notebook.cells for output in cell.get("outputs", []))
+        found = (output.get("metadata", {}).get(METADATA_KEY) for output in outputs)
+        return [entry for entry in found if entry]
+
+    def __str__(self) -> str:
+        line = f"{self.chapter.name}: {self.status}"
+        if cost := self.notebook.metadata.get("run"):
+            line += f" ({cost['seconds']:.0f} s, peak memory {cost['peak_bytes'] / 1e6:.0f} MB)"
+        return line
+
+
+def run_chapter(chapter: Chapter, *, cache: Path, snapshot: Snapshot) -> Run:
+    """The chapter with its outputs and the numbers in its prose."""
+    text = chapter.source.read_text(encoding="utf-8-sig")
+    kept = cache / f"{chapter.name}.ipynb"
+    if kept.exists():
+        notebook = nbformat.read(kept, as_version=4)
+        last = notebook.metadata.run
+        if last.fingerprint == snapshot.fingerprint(text, last.modules, last.data):
+            return Run(chapter, "unchanged", notebook)
+
+    try:
+        notebook = markup.read(text)
+        facts = _execute(notebook)
+    except (CellExecutionError, CellTimeoutError, DeadKernelError, markup.MarkupError) as error:
+        if isinstance(error, CellExecutionError) and error.ename == DataUnavailableError.__name__:
+            return Run(chapter, "no data", markup.not_run(text), error.evalue)
+        reason = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+        return Run(chapter, "failed", nbformat.v4.new_notebook(), reason)
+
+    facts["modules"] += _commands(notebook)
+    facts["fingerprint"] = snapshot.fingerprint(text, facts["modules"], facts["data"])
+    notebook.metadata["run"] = facts
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(notebook, unfinished := kept.with_suffix(".tmp"))
+    unfinished.replace(kept)
+    return Run(chapter, "ran", notebook)
+
+
+def _execute(notebook: NotebookNode) -> dict[str, Any]:
+    """Fill in `notebook`, and return the probe's report."""
+    environment = os.environ | dict.fromkeys(_THREAD_LIMITS, "1") | {BUILDING: "1"}
+    environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    environment.pop("MPLBACKEND", None)
+    with tempfile.TemporaryDirectory() as scratch:
+        # With no kernel folders this Python is the kernel; with sockets as files, no ports clash.
+        manager = AsyncKernelManager(
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+            transport="ipc",
+            ip=f"{scratch}/.kernel",
+        )
+        client = NotebookClient(
+            notebook,
+            km=manager,
+            timeout=_CELL_TIMEOUT_SECONDS,
+            startup_timeout=300,
+            record_timing=False,
+            extra_arguments=["--HistoryManager.enabled=False"],
+        )
+
+        def printed_by(code: str) -> str:
+            notebook.cells.append(new_code_cell(code))
+            client.execute_cell(notebook.cells[-1], len(notebook.cells) - 1, store_history=False)
+            outputs = notebook.cells.pop().outputs
+            return "".join(out.text for out in outputs if out.get("name") == "stdout").strip()
+
+        with client.setup_kernel(cwd=scratch, env=environment, cleanup_kc=True):
+            printed_by(_FIRST_CELL)
+            started = time.perf_counter()
+            for index, cell in enumerate(list(notebook.cells)):
+                client.execute_cell(cell, index)
+                markup.fill_in(cell, lambda expression: printed_by(f"print(({expression}))"))
+            seconds = time.perf_counter() - started
+            return {**json.loads(printed_by(f"{_PROBE}.report()")), "seconds": seconds}
+
+
+def _commands(notebook: NotebookNode) -> list[str]:
+    """The modules behind the ``archaic`` commands that the cells may run in another process."""
+    code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    groups = re.findall(r"\barchaic\W+([a-z-]+)", code)
+    modules = [f"support.cli.{group.replace('-', '_')}" for group in groups]
+    return ["support.cli", *modules] if modules else []

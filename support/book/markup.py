@@ -1,0 +1,111 @@
+"""The book's additions to MyST: numbers in prose, and a figure's label, caption and alt text."""
+
+import copy
+import re
+from collections.abc import Callable
+
+import yaml
+from jupytext.myst import MystMetadataParsingError, myst_to_notebook
+from nbformat import NotebookNode
+from nbformat.v4 import new_markdown_cell, new_output
+
+from support.book import sliders
+
+CELL_TAG = "number-"
+"""With a code cell's index, the tag by which it is found again in the built page."""
+
+_EXPRESSION = re.compile(r"\{eval\}`([^`]+)`")
+_NO_DATA = """\
+:::{warning}
+This case study was not run: its public data could not be found or downloaded when the book was
+built. Its figures are missing, and its numbers stand as "?". To run it, build the book with a
+network, or set `ARCHAIC_DATA` to a folder filled by `archaic data fetch --out FOLDER`.
+:::
+"""
+
+
+class MarkupError(ValueError):
+    """A chapter's source cannot be read."""
+
+
+def read(text: str) -> NotebookNode:
+    """A chapter's source as a notebook."""
+    try:
+        notebook: NotebookNode = myst_to_notebook(text)
+    except (MystMetadataParsingError, yaml.YAMLError) as error:
+        raise MarkupError(
+            f"{error}\nBegin a caption or alt text with '>-' and a new line."
+        ) from None
+    notebook.metadata = {
+        "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+    }
+    return notebook
+
+
+def fill_in(cell: NotebookNode, evaluate: Callable[[str], str]) -> None:
+    """Replace each ``{eval}`` role in a cell's prose, caption or alt text with its value."""
+
+    def filled(text: str) -> str:
+        return _EXPRESSION.sub(lambda role: evaluate(role[1]), text)
+
+    if cell.cell_type == "markdown":
+        cell.source = filled(cell.source)
+    for key in cell.metadata.keys() & {"caption", "alt"}:
+        cell.metadata[key] = filled(cell.metadata[key])
+
+
+def not_run(text: str) -> NotebookNode:
+    """A case study with no results, and a notice under its title."""
+    notebook = read(text)
+    for cell in notebook.cells:
+        fill_in(cell, lambda _: "?")
+        if "caption" in cell.metadata:
+            cell.outputs = [new_output("display_data", {"text/html": "<p>Not drawn.</p>"})]
+    title = re.search(r"^# .*\n?", notebook.cells[0].source, flags=re.MULTILINE)
+    first, split = notebook.cells[0].source, title.end() if title else 0
+    notebook.cells[:1] = map(new_markdown_cell, (first[:split], _NO_DATA, first[split:]))
+    return notebook
+
+
+def figure_faults(notebook: NotebookNode) -> list[str]:
+    """Cells whose figure lacks a caption or alt text, or whose caption has no single figure."""
+    faults = []
+    for cell in notebook.cells:
+        drawn = sum(map(_is_figure, cell.get("outputs", [])))
+        where = f"the cell that begins {cell.source.partition(chr(10))[0]!r}"
+        if drawn and not (cell.metadata.get("caption") and cell.metadata.get("alt")):
+            faults.append(f"{where} draws a figure, so it needs a caption and alt text")
+        elif "caption" in cell.metadata and drawn != 1:
+            faults.append(f"{where} has a caption, so it must draw one figure, not {drawn}")
+    return faults
+
+
+def for_sphinx(executed: NotebookNode) -> NotebookNode:
+    """A copy of a chapter's notebook in the form that myst-nb renders."""
+    notebook = copy.deepcopy(executed)
+    notebook.metadata.pop("run", None)
+    for index, cell in enumerate(notebook.cells):
+        if cell.cell_type != "code":
+            continue
+        options = cell.metadata
+        options["tags"] = [*options.get("tags", []), f"{CELL_TAG}{index}"]
+        cell.outputs = [output for output in cell.outputs if output.get("data") != {}]  # Records.
+        if "caption" in options:
+            # The value of the last line, such as Text(0.5, 0, 'Position'), is not for readers.
+            if any(map(_is_figure, cell.outputs)):
+                cell.outputs = [out for out in cell.outputs if _is_figure(out) or "text" in out]
+            options["mystnb"] = {
+                "figure": {"name": options.get("label"), "caption": options["caption"]},
+                "image": {"alt": options.get("alt", "")},
+            }
+        for output in cell.outputs:
+            if frames := output.get("data", {}).get(sliders.MIME_TYPE):
+                html = sliders.static_html(**frames, alt=options.get("alt", ""))
+                output.data = {"text/html": html}
+    return notebook
+
+
+def _is_figure(output: NotebookNode) -> bool:
+    kinds = output.get("data", {})
+    return any(kind.startswith("image/") or kind == sliders.MIME_TYPE for kind in kinds)

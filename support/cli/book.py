@@ -1,0 +1,97 @@
+"""``archaic book``: build the book, and copy its chapters as notebooks."""
+
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from support.cli.options import Jobs
+from support.cli.terminal import say
+from support.core.errors import InputError
+
+if TYPE_CHECKING:
+    from support.book.build import Built
+
+app = typer.Typer(help="Build the book, or copy its chapters as notebooks.", no_args_is_help=True)
+
+Chapters = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[CHAPTER]...",
+        help="A chapter (2-tracts/1-first-hmm, or first-hmm) or a part (2-tracts). [default: all]",
+    ),
+]
+BuildFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The build's folder.")]
+
+
+@app.command()
+def build(
+    chapters: Chapters = None,
+    out: BuildFolder = Path("_build"),
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Fail on a warning, or a case study with no data.")
+    ] = False,
+    store: Annotated[
+        bool, typer.Option("--store", help="Rewrite the chapters' stored values.")
+    ] = False,
+    jobs: Jobs = 0,
+) -> None:
+    """Run the chapters, check their stored values, and write HTML and notebooks.
+
+    The book goes to DIR/html; named chapters go, with no other page, to DIR/selection. A chapter
+    runs again only if its text, the code it reaches or its data changed.
+
+    \b
+    Example:
+      archaic book build first-hmm
+    """
+    built = _build(out, chapters, strict=strict, store=store, jobs=jobs)
+    if built.faults:
+        raise typer.Exit(1)
+    say(f"Open {built.html / 'index.html'}")
+
+
+@app.command()
+def copy(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the notebooks.")],
+    chapters: Chapters = None,
+    out: BuildFolder = Path("_build"),
+    jobs: Jobs = 0,
+) -> None:
+    """Copy the chapters as notebooks for JupyterLab. A notebook that is already there is kept.
+
+    The chapters are built first, because their prose quotes their results. The notebooks find
+    their data through the installed package.
+
+    \b
+    Example:
+      archaic book copy notebooks 2-tracts
+    """
+    built = _build(out, chapters, jobs=jobs)
+    for notebook in sorted(built.html.glob("notebooks/*/*.ipynb")):
+        target = folder / notebook.parent.name / notebook.name
+        if not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(notebook, target)
+            say(f"Wrote {target}")
+        elif target.read_bytes() != notebook.read_bytes():
+            say(f"Kept your {target}. Remove it to get the book's.")
+    if built.faults:
+        raise typer.Exit(1)
+
+
+def _build(out: Path, chapters: list[str] | None, **options: Any) -> "Built":
+    if not find_spec("jupyter_book"):
+        raise InputError("The book needs the extra 'book': in a checkout, pip install '.[book]'.")
+    from support.book.build import build
+    from support.cli import build_app
+
+    command = None if chapters else typer.main.get_command(build_app())
+    built = build(out, chapters or (), command=command, report=say, **options)
+    for notice in built.notices:
+        say(f"Note: {notice}")
+    for fault in built.faults:
+        say(f"Error: {fault}")
+    return built
