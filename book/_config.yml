@@ -16,21 +16,32 @@ latex:
 
 sphinx:
   recursive_update: true
-  extra_extensions:
-    - sphinx.ext.autodoc
-    - sphinx.ext.napoleon
-    - sphinx-mathjax-offline
-    - sphinx_exercise
-    - sphinx_proof
-    - sphinxcontrib.bibtex
-    - support.book.buttons
   config:
+    # The whole list, to leave out Jupyter Book's sphinx_thebe: its script fails on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx-mathjax-offline
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_exercise
+      - sphinx_external_toc
+      - sphinx_proof
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
+      - support.book.buttons
+      - support.book.reference
     autodoc_member_order: bysource
     autodoc_typehints: description
     autodoc_typehints_description_target: documented_params
     bibtex_default_style: plain
     bibtex_reference_style: author_year
     default_role: code
+    html_context: {default_mode: auto}
     html_copy_source: false
     html_theme_options:
       navbar_persistent: []

@@ -4,17 +4,16 @@ import sys
 from pathlib import Path
 
 from support.core.errors import unknown_name
-from support.io.datasets import DataUnavailableError, locate
 
-__all__ = ["DataUnavailableError", "fetch", "path"]
+__all__ = ["fetch", "path"]
 
 _PACKAGE = Path(__file__).resolve().parent
 
 ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
 """What holds ``book``, ``chapters`` and ``data``: a folder in the wheel, or else the checkout."""
 
-READ_EVENT = "support.datasets.read"
-"""The audit event through which the book's build learns what a chapter depends on."""
+# Through this audit event the book's build learns which data a chapter depends on.
+_READ_EVENT = "support.datasets.read"
 
 
 def path(name: str) -> Path:
@@ -23,7 +22,7 @@ def path(name: str) -> Path:
     if not (data / name).exists():
         known = (file.relative_to(data).as_posix() for file in data.rglob("*"))
         raise unknown_name("packaged data file", name, known)
-    sys.audit(READ_EVENT, data / name)
+    sys.audit(_READ_EVENT, data / name)
     return data / name
 
 
@@ -36,9 +35,11 @@ def fetch(name: str) -> Path:
 
     Raises
     ------
-    DataUnavailableError
+    InputError
         If the set is not on this machine and cannot be downloaded.
     """
+    from support.io.datasets import locate
+
     folder = locate(name)
-    sys.audit(READ_EVENT, folder)
+    sys.audit(_READ_EVENT, folder)
     return folder

@@ -1,8 +1,10 @@
 """Build the book: run the chapters, check their values, and write the site and the notebooks."""
 
+import fcntl
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +14,7 @@ import joblib
 import nbformat
 
 from support.book import markup, notebooks, records, reference, site
-from support.book.chapters import find_chapters
+from support.book.chapters import Chapter, find_chapters
 from support.book.dependencies import Snapshot
 from support.book.execute import Run, run_chapter
 from support.core.errors import InputError
@@ -57,12 +59,13 @@ def build(
         Chapters run at once; 0 means one a core.
     """
     chosen = find_chapters(root, chapters)
-    out = _claim(out)
-    snapshot = Snapshot()
-    snapshot.drop_stale_kernels()
+    out = out.resolve()
+    source, html = out / "source", out / ("selection" if chapters else "html")
     runs, faults, warnings = [], [], []
     # Threads suffice: each only waits for its chapter's kernel.
-    with ThreadPoolExecutor(jobs or joblib.cpu_count()) as pool:
+    with _claim(out), ThreadPoolExecutor(jobs or joblib.cpu_count()) as pool:
+        snapshot = Snapshot()
+        snapshot.drop_stale_kernels()
         for run in pool.map(partial(run_chapter, cache=out / "cache", snapshot=snapshot), chosen):
             report(str(run))
             name = run.chapter.name
@@ -75,25 +78,38 @@ def build(
             else:
                 faults += _check_values(run, store=store)
                 warnings += [f"{name}: {fault}" for fault in markup.figure_faults(run.notebook)]
-    if not chapters:
-        orphans = set(root.glob("tests/stored/*/*.json")) - {chapter.stored for chapter in chosen}
-        faults += [f"{file} holds the values of a chapter that is gone" for file in sorted(orphans)]
+        if chapters and not runs:
+            shutil.rmtree(html, ignore_errors=True)
+            return Built(html, faults, [])
 
-    html = out / ("selection" if chapters else "html")
-    logged = _publish(root, runs, out / "source", html, whole=not chapters, command=command)
+        site.stage(root, runs, source, whole=not chapters)
+        if not chapters:
+            faults += _orphans(root, chosen)
+            if command:
+                reference.write_api(source / "api")
+                reference.write_commands(source / "commands", command)
+        logged = _publish(runs, source, html, snapshot.site_fingerprint(source))
+
     notices = [line for line in logged if chapters and site.is_missing_target(line)]
     warnings += [line for line in logged if line not in notices]
     (faults if strict else notices).extend(warnings)
     return Built(html, faults, notices)
 
 
-def _claim(out: Path) -> Path:
-    """A build replaces what it finds, so it takes only an empty folder or that of an earlier one."""
+@contextmanager
+def _claim(out: Path) -> Iterator[None]:
+    """A build replaces what it finds, so it takes only an empty folder or an earlier build's."""
     out.mkdir(parents=True, exist_ok=True)
     if any(out.iterdir()) and not (out / _MARKER).exists():
         raise InputError(f"{out} holds other files. Give --out a new or empty folder.")
-    (out / _MARKER).touch()
-    return out.resolve()
+    with (out / _MARKER).open("w") as marker:
+        fcntl.flock(marker, fcntl.LOCK_EX)  # Builds that share a folder take turns.
+        yield
+
+
+def _orphans(root: Path, chapters: list[Chapter]) -> list[str]:
+    files = set(root.glob("tests/stored/*/*.json")) - {chapter.stored for chapter in chapters}
+    return [f"{file} holds the values of a chapter that is gone" for file in sorted(files)]
 
 
 def _check_values(run: Run, *, store: bool) -> list[str]:
@@ -106,21 +122,20 @@ def _check_values(run: Run, *, store: bool) -> list[str]:
     return faults
 
 
-def _publish(
-    root: Path, runs: list[Run], source: Path, html: Path, *, whole: bool, command: Any
-) -> list[str]:
-    for folder in (source, html):
-        shutil.rmtree(folder, ignore_errors=True)
-    if not (runs or whole):
-        return []
-    site.stage(root, runs, source, whole=whole)
-    if whole and command:
-        reference.write_api(source / "api")
-        reference.write_commands(source / "commands", command)
+def _publish(runs: list[Run], source: Path, html: Path, fingerprint: str) -> list[str]:
+    """Write the site and its notebooks, unless they are up to date. Return Sphinx's warnings."""
+    log = source.with_name(f"{html.name}.log")
+    if html.exists() and log.exists():
+        last, *warnings = log.read_text(encoding="utf-8").splitlines()
+        if last == fingerprint:
+            return warnings
+    log.unlink(missing_ok=True)
+    shutil.rmtree(html, ignore_errors=True)
     warnings = site.render(source, html)
     for run in runs:
         file = html / "notebooks" / f"{run.chapter.name}.ipynb"
         file.parent.mkdir(parents=True, exist_ok=True)
         page = html / "chapters" / f"{run.chapter.name}.html"
         nbformat.write(notebooks.export(run.notebook, page), file)
+    log.write_text("\n".join([fingerprint, *warnings]), encoding="utf-8")
     return warnings

@@ -42,6 +42,8 @@ class Snapshot:
     def fingerprint(self, text: str, modules: Iterable[str], data: Iterable[str]) -> str:
         """A digest of a chapter's text, the code and resources it can reach, and its data."""
         sources = {self._files[module] for module in self.reach(modules)}
+        sources |= {file.with_name("__init__.py") for file in sources}
+        sources |= {self._package / "book" / file for file in ("execute.py", "markup.py")}
         folders = {file.parent for file in sources} - {self._package}
         parts = [text, *self._libraries]
         parts += [
@@ -55,17 +57,22 @@ class Snapshot:
                 parts.append(os.environ.get("ARCHAIC_DATA", ""))
         return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
+    def site_fingerprint(self, source: Path) -> str:
+        """A digest of all that the site is made from: its staged sources and the whole package."""
+        address = os.environ.get("GITHUB_REPOSITORY", "")
+        return self.fingerprint(address, self._files, [str(source)])
+
     def drop_stale_kernels(self) -> None:
         """Forget compiled kernels that are older than a module that their file imports.
 
         numba watches the kernel's own file only, yet compiles in what it takes from others.
         """
         for module, file in self._files.items():
-            for index in file.parent.glob(f"__pycache__/{file.stem}.*.nbi"):
+            for compiled in file.parent.glob(f"__pycache__/{file.stem}.*.nb[ic]"):
                 changed = max(self._files[name].stat().st_mtime for name in self.reach([module]))
                 with suppress(OSError):  # Read-only, or another build came first.
-                    if index.stat().st_mtime < changed:
-                        index.unlink()
+                    if compiled.stat().st_mtime < changed:
+                        compiled.unlink()
 
 
 def _files(path: Path) -> list[Path]:

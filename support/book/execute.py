@@ -23,7 +23,6 @@ from support.book.chapters import Chapter
 from support.book.dependencies import Snapshot
 from support.book.records import METADATA_KEY, Record
 from support.book.sliders import BUILDING
-from support.datasets import DataUnavailableError
 
 _CELL_TIMEOUT_SECONDS = 900
 _PROBE = '__import__("importlib").import_module("support.book.probe")'
@@ -68,7 +67,7 @@ def run_chapter(chapter: Chapter, *, cache: Path, snapshot: Snapshot) -> Run:
         notebook = markup.read(text)
         facts = _execute(notebook)
     except (CellExecutionError, CellTimeoutError, DeadKernelError, markup.MarkupError) as error:
-        if isinstance(error, CellExecutionError) and error.ename == DataUnavailableError.__name__:
+        if isinstance(error, CellExecutionError) and error.ename == "DataUnavailableError":
             return Run(chapter, "no data", markup.not_run(text), error.evalue)
         reason = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
         return Run(chapter, "failed", nbformat.v4.new_notebook(), reason)

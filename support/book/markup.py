@@ -86,6 +86,7 @@ def for_sphinx(executed: NotebookNode) -> NotebookNode:
     notebook = copy.deepcopy(executed)
     notebook.metadata.pop("run", None)
     for index, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{index}"  # Not random, so that an unchanged page stays unchanged.
         if cell.cell_type != "code":
             continue
         options = cell.metadata

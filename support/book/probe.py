@@ -5,8 +5,6 @@ import resource
 import sys
 from typing import Any
 
-from support.datasets import READ_EVENT
-
 _data: set[str] = set()
 
 
@@ -14,7 +12,7 @@ def start() -> None:
     """Begin to note the data files that the chapter asks for."""
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == READ_EVENT:
+        if event == "support.datasets.read":
             _data.add(str(arguments[0]))
 
     sys.addaudithook(note)

@@ -7,7 +7,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from sphinx.application import Sphinx
+
 import support
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    """Register this module as a Sphinx extension, ahead of napoleon."""
+    app.connect("autodoc-process-docstring", _end_sections, priority=100)
+    return {"parallel_read_safe": True}
 
 
 def write_api(folder: Path) -> None:
@@ -39,6 +47,12 @@ def write_commands(folder: Path, command: Any) -> None:
                 f"{_heading(call, '-')}.. code-block:: text\n\n{textwrap.indent(text, '   ')}\n\n"
             )
         (folder / f"{name}.rst").write_text(page, encoding="utf-8")
+
+
+def _end_sections(*event: Any) -> None:
+    """Keep a closing "See ..." out of the parameters: napoleon needs two blank lines for that."""
+    lines = event[-1]
+    lines[:] = "\n".join(lines).replace("\n\nSee ", "\n\n\nSee ").split("\n")
 
 
 def _public_modules(package: Any) -> Iterator[str]:

@@ -19,6 +19,7 @@ _ELSEWHERE = re.compile(r"\[(ref\.\w+|myst\.xref_missing)\]$|undefined label|equ
 
 def stage(root: Path, runs: list[Run], source: Path, *, whole: bool) -> None:
     """Fill `source` with the executed chapters and, for the `whole` book, its other pages."""
+    shutil.rmtree(source, ignore_errors=True)
     _copy(root / "book", source, without=[] if whole else ["*.md"])
     if not whole:
         contents = "# Selected chapters\n\n```{tableofcontents}\n```\n"

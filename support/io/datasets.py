@@ -91,6 +91,6 @@ def _is_present(file: Path, pinned: PublicFile) -> bool:
         return False
     if pooch.file_hash(file) != pinned["sha256"]:
         raise InputError(
-            f"{file} is not the published file: its sha256 differs. Move it away and fetch it again."
+            f"{file} is not the published file: its sha256 differs. Remove it and fetch it again."
         )
     return True
