@@ -53,7 +53,10 @@ class Genotypes:
     """For each site 0, 1 or `MISSING`."""
     samples: tuple[str, ...]
     callable: Mapping[str, Intervals] = field(default_factory=dict)
-    """Where a sample could be called; its calls are `MISSING` elsewhere. No entry: everywhere."""
+    """Where, in the region read, a sample could be called; its calls are `MISSING` elsewhere.
+
+    No entry means everywhere. Samples with the same callable sequence share one object.
+    """
     left_out: Mapping[str, NDArray[np.int64]] = field(default_factory=dict)
     """Positions of the records that were dropped, by reason."""
 
@@ -66,6 +69,8 @@ class Genotypes:
         find_contig(region.contig, [self.contig], where="the genotypes")
         names = self.samples if samples is None else tuple(samples)
         people = sample_indices(self.samples, names)
+        known = {name: self.callable[name] for name in names if name in self.callable}
+        clipped = {bases: bases.within(region) for bases in set(known.values())}
         sites = slice(*np.searchsorted(self.positions, [region.start, region.end]))
         return replace(
             self,
@@ -75,12 +80,39 @@ class Genotypes:
             phased=self.phased[sites].take(people, axis=1),
             ancestral=self.ancestral[sites],
             samples=names,
-            callable={name: self.callable[name] for name in names if name in self.callable},
+            callable={name: clipped[bases] for name, bases in known.items()},
             left_out={
                 reason: at[(at >= region.start) & (at < region.end)]
                 for reason, at in self.left_out.items()
             },
         )
+
+
+def concatenate(pieces: Sequence[Genotypes]) -> Genotypes:
+    """The genotypes of consecutive regions, read from one source for the same people."""
+    if len(pieces) == 1:
+        return pieces[0]
+    parts = {name: tuple(p.callable[name] for p in pieces) for name in pieces[0].callable}
+    united = {
+        own: Intervals.merge(
+            np.concatenate([bases.starts for bases in own]),
+            np.concatenate([bases.ends for bases in own]),
+        )
+        for own in set(parts.values())
+    }
+    return replace(
+        pieces[0],
+        positions=np.concatenate([p.positions for p in pieces]),
+        alleles=np.concatenate([p.alleles for p in pieces]),
+        calls=np.concatenate([p.calls for p in pieces]),
+        phased=np.concatenate([p.phased for p in pieces]),
+        ancestral=np.concatenate([p.ancestral for p in pieces]),
+        callable={name: united[own] for name, own in parts.items()},
+        left_out={
+            reason: np.concatenate([p.left_out[reason] for p in pieces if reason in p.left_out])
+            for reason in sorted({reason for p in pieces for reason in p.left_out})
+        },
+    )
 
 
 def sample_indices(known: Sequence[str], wanted: Sequence[str]) -> NDArray[np.intp]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from support.core.regions import WHOLE_CONTIG
+from support.core.regions import WHOLE_CONTIG, Region, contig_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,16 @@ class Intervals:
         """How many bases the set holds."""
         return int((self.ends - self.starts).sum())
 
+    def within(self, region: Region) -> "Intervals":
+        """The part inside `region`, at a cost that does not grow with the rest."""
+        rows = slice(
+            np.searchsorted(self.ends, region.start, "right"),
+            np.searchsorted(self.starts, region.end),
+        )
+        return self.merge(
+            np.maximum(self.starts[rows], region.start), np.minimum(self.ends[rows], region.end)
+        )
+
     def contains(self, positions: ArrayLike) -> NDArray[np.bool_]:
         """Whether each position is in the set."""
         at = np.asarray(positions)
@@ -69,3 +79,9 @@ class Intervals:
 
 Mask = dict[str, Intervals]
 """Callable sequence, by contig. A contig that the mask lacks has none."""
+
+
+def on_contig(mask: Mask, contig: str) -> Intervals:
+    """What `mask` holds of `contig`, in any spelling."""
+    found = (bases for name, bases in mask.items() if contig_key(name) == contig_key(contig))
+    return next(found, Intervals.merge([], []))

@@ -1,0 +1,73 @@
+"""What all readers do with a file before they parse it."""
+
+import bz2
+import gzip
+import lzma
+import re
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Any
+
+from support.core.errors import InputError
+
+PathLike = str | Path
+
+_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh9": bz2.open}
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[BufferedIOBase]:
+    """The bytes of a file, which may be compressed."""
+    try:
+        with Path(path).open("rb") as file:
+            unpack = next((f for key, f in _OPENERS.items() if file.peek().startswith(key)), None)
+            yield unpack(file) if unpack else file
+    except (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError) as error:
+        raise damaged(path, str(error)) from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def read_text(path: PathLike) -> str:
+    """A text file in any of the usual encodings, with plain line ends."""
+    from charset_normalizer import from_bytes
+
+    with opened(path) as file:
+        text = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9)
+    if not text or "\0" in str(text.best()):
+        raise InputError(f"{path} is not text. Save it as tab-separated text, in UTF-8.")
+    return str(text.best()).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def damaged(path: PathLike, cause: str) -> InputError:
+    """The error for a file that is cut short or corrupt."""
+    return InputError(
+        f"{path} is cut short or damaged ({cause.rstrip('.')}). Repair it, or copy it again."
+    )
+
+
+def contig_in_name(path: PathLike) -> str | None:
+    """The contig that a file of one chromosome is named after, as ``22`` for ``map_chr22.txt``."""
+    match = re.search(r"chr(?:om)?_?(\d+|[XY](?![a-z]))", Path(path).name, re.IGNORECASE)
+    return match[1] if match else None
+
+
+def stamp(path: Path) -> tuple[int, int]:
+    """A file's size and time, which tell one version of it from another."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="archaic-")
+
+
+def scratch_folder() -> Path:
+    """A new private folder that workers can read, removed when this process ends."""
+    return Path(tempfile.mkdtemp(dir=_scratch().name))

@@ -1,0 +1,96 @@
+"""Writing files so that a failed run leaves no half file and harms no older one."""
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from itertools import combinations
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from support.core.errors import InputError
+from support.io._files import PathLike
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FIGURE_FORMATS = ("png", "pdf", "svg")
+
+
+def is_stream(path: PathLike) -> bool:
+    """Whether `path` is written as it stands: a pipe, a device, or an open descriptor."""
+    named = str(Path(path).absolute()).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    return named or (Path(path).exists() and not Path(path).is_file())
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A binary file that takes the place of `path` once the block ends without an error."""
+    if is_stream(path):
+        sys.stdout.flush()
+        with Path(path).open("ab") as file:
+            yield file
+        return
+    check_outputs([path], [])
+    target = Path(path).resolve()
+    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
+    """Refuse, before any work, outputs that cannot be written or would replace another file in use.
+
+    `None`, for an option that was not given, is passed over.
+    """
+    named = [Path(path) for path in outputs if path is not None]
+    read = [Path(path) for path in inputs if path is not None]
+    for path in named:
+        if path.is_dir():
+            raise InputError(f"The output {path} is a folder. Give a file's name.")
+    files = [path for path in named if not is_stream(path)]
+    for path in files:
+        folder = path.resolve().parent
+        if not folder.is_dir():
+            raise InputError(f"Cannot write {path}: there is no folder {folder}. Make it first.")
+        if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+            raise InputError(f"Cannot write {path}: permission denied. Choose another place.")
+        for other in read:
+            if _same(path, other):
+                raise InputError(f"The output {path} is the input {other}. Choose another name.")
+    for path, other in combinations(files, 2):
+        if _same(path, other):
+            raise InputError(f"Two outputs would both go to {other}. Give each its own name.")
+
+
+def _same(path: Path, other: Path) -> bool:
+    if path.exists() and other.exists():
+        return path.samefile(other)
+    return path.resolve() == other.resolve()
+
+
+def figure_format(path: PathLike) -> str:
+    """The format that a figure's name asks for. Call it before the work, to refuse a bad name."""
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in FIGURE_FORMATS:
+        raise InputError(f"Cannot tell the format of {path}. End its name in .png, .pdf or .svg.")
+    return kind
+
+
+def write_figure(figure: "Figure", path: PathLike) -> None:
+    """Save `figure` as PNG, PDF or SVG, by the suffix of `path`."""
+    image = BytesIO()  # The PDF writer seeks, which a pipe cannot.
+    figure.savefig(image, format=figure_format(path))
+    with replacing(path) as file:
+        file.write(image.getvalue())

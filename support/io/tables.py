@@ -1,0 +1,242 @@
+"""The one table reader, and the table writers."""
+
+import gzip
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from io import StringIO
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from support.core.errors import InputError
+from support.io._files import PathLike, read_text
+from support.io.output import replacing
+
+MISSING_NUMBERS = ("", ".", "..", "NA", "N/A", "#N/A", "na", "n/a", "NaN", "nan")
+
+_NOT_DATA = r"#|track(?:[ \t]+\w+=|$)|browser[ \t]+[a-z]|sep=.$|[\t,; \"]*$"
+_SEARCHED_LINES = 1000
+# Text that a spreadsheet would run as a formula, or this reader would skip as a comment. It is
+# written behind an apostrophe, which the reader takes off.
+_NEEDS_GUARD = r"(?='*(?:#|[=@].|[+-][A-Za-z]|[+-].*[-+*/(|!]))"
+
+
+def read_table(
+    path: PathLike,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    *,
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    headerless: str | None = None,
+) -> pd.DataFrame:
+    """Read a table as text, indexed by line number. Empty cells are empty strings.
+
+    Parameters
+    ----------
+    required, optional
+        Columns, found in any case and given this spelling. The header is the first row that has
+        all the required ones. Other columns keep their names.
+    aliases
+        Other names under which a column is found, best first.
+    headerless
+        For a format that needs no header, a pattern that the start of a data line matches. With no
+        header above the first such line, the columns are numbered from 0.
+    """
+    lines = read_text(path).split("\n", _SEARCHED_LINES)
+    spellings = {
+        name: [_key(other) for other in (name, *(aliases or {}).get(name, ()))]
+        for name in (*required, *optional)
+    }
+    first, has_header = _first_row(path, lines, [spellings[name] for name in required], headerless)
+    rest = re.sub(rf"\n(?={_NOT_DATA}).+", "\n", "\n".join(["", *lines[first + 1 :]]), flags=re.M)
+    table = _cells(path, lines[first].lstrip("# "), rest, first)
+    if has_header:
+        table = _under_header(path, table, spellings)
+        if absent := [name for name in required if name not in table]:
+            raise InputError(
+                f"{path}, line {first + 1}: cannot tell column {absent[0]} from its neighbours. "
+                "Separate all fields alike."
+            )
+    table.attrs["path"] = str(path)
+    return table
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip('#" \t').casefold())
+
+
+def _first_row(
+    path: PathLike, lines: list[str], required: list[list[str]], headerless: str | None
+) -> tuple[int, bool]:
+    """Where the table starts, and whether with a header."""
+    absent, start = [own[0] for own in required], None
+    for row, line in enumerate(lines[:_SEARCHED_LINES]):
+        is_data = not re.match(_NOT_DATA, line)
+        cells = {_key(cell) for cell in re.split(r"[\t,;]", line) + re.split(r"[\s,;]", line)}
+        lacks = [own[0] for own in required if cells.isdisjoint(own)]
+        # A title may mention the columns too, so the last such line above the data is the header.
+        if required and not lacks:
+            start = row
+        elif is_data and start is not None:
+            break
+        elif is_data and headerless is not None and re.match(headerless, line.replace('"', "")):
+            return row, False
+        elif is_data and not required:
+            return row, True
+        absent = min(absent, lacks, key=len)
+    if start is not None:
+        return start, True
+    if not (shown := next((line for line in lines if line.strip()), None)):
+        raise InputError(f"{path} is empty.")
+    raise InputError(
+        f"{path} has no column {' or '.join(absent)}. It needs a header row with "
+        f"{', '.join(own[0] for own in required)}, but starts with {shown[:80]!r}."
+    )
+
+
+def _cells(path: PathLike, first_line: str, rest: str, skipped: int) -> pd.DataFrame:
+    """The rows that are not blank, split at the separator of the first."""
+    from clevercsv import Detector
+
+    dialect = Detector().detect(
+        first_line.strip(" "), delimiters="\t" if "\t" in first_line else ",; "
+    )
+    separator = (dialect.delimiter if dialect else None) or "\t"
+    text = first_line + rest
+    lines = text.split("\n")
+    if separator == " ":
+        width = max(len(line.split()) for line in lines)
+    else:
+        width = 1 + max(line.count(separator) for line in lines)
+    try:
+        table = pd.read_csv(
+            StringIO(text),
+            sep=r"\s+" if separator == " " else separator,
+            names=range(width),
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError:
+        line = next((i for i, line in enumerate(lines, skipped + 1) if line.count('"') % 2), "?")
+        raise InputError(f"{path}, line {line}: a quotation mark is never closed.") from None
+    table.index += skipped + 1
+    if separator != " " and " " in text:
+        table = table.apply(lambda column: column.str.strip())
+    if "'" in text:
+        table = table.replace(f"^'{_NEEDS_GUARD}", "", regex=True)
+    filled = table.to_numpy() != ""
+    return pd.DataFrame(table.loc[filled.any(axis=1), filled.any(axis=0)])
+
+
+def _under_header(
+    path: PathLike, cells: pd.DataFrame, spellings: Mapping[str, list[str]]
+) -> pd.DataFrame:
+    header, table = list(cells.iloc[0]), cells.iloc[1:]
+    if not header[-1]:
+        raise InputError(
+            f"{path}, line {(table.iloc[:, -1] != '').idxmax()}: there are more fields than the "
+            "header has. Name each column, and quote a field that holds the separator."
+        )
+    keys = [_key(name) for name in header]
+    for name, own in spellings.items():
+        if key := next((key for key in own if key in keys), None):
+            if keys.count(key) > 1:
+                raise InputError(f"{path} has two columns named {key}. Remove or rename one.")
+            header[keys.index(key)] = name
+    return table.set_axis(header, axis=1)
+
+
+def numbers(
+    table: pd.DataFrame, column: str | int, *, missing: bool = False
+) -> NDArray[np.float64]:
+    """A column of `read_table` as finite numbers, with a decimal point or comma.
+
+    With `missing`, an empty cell, ``.`` or ``NA`` gives NaN; without, it is an error.
+    """
+    text = table[column]
+    absent = np.zeros(len(text), dtype=bool)
+    try:
+        values = text.to_numpy().astype(np.float64)
+    except ValueError:
+        commas = text[text.str.contains(",")]
+        if len(commas) and commas.str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}").all():
+            problem = "may have a decimal comma or a thousands separator. Write it without a comma"
+            raise bad_cell(table, column, commas.index[0], problem) from None
+        values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(np.float64)
+    if missing:
+        absent = text.isin(MISSING_NUMBERS).to_numpy()
+    if (bad := ~np.isfinite(values) & ~absent).any():
+        raise bad_cell(table, column, table.index[bad][0], "is not a number")
+    return values
+
+
+def whole_numbers(table: pd.DataFrame, column: str | int) -> NDArray[np.int64]:
+    """A column of `read_table` as integers, also when written as ``1e+06`` or ``1,000,000``."""
+    try:
+        return table[column].to_numpy().astype(np.int64)
+    except (ValueError, OverflowError):
+        plain = table.copy()
+        grouped = table[column].str.fullmatch(r"[1-9]\d{0,2}([,.\s']\d{3})+")
+        plain.loc[grouped, column] = table[column][grouped].str.replace(r"\D", "", regex=True)
+    values = numbers(plain, column)
+    if (bad := (values != np.round(values)) | (abs(values) > 2**53)).any():
+        raise bad_cell(table, column, table.index[bad][0], "is not a whole number")
+    return values.astype(np.int64)
+
+
+def bad_cell(table: pd.DataFrame, column: str | int, line: int, problem: str) -> InputError:
+    """The error for a cell of `read_table`, which names its file, line and column."""
+    name = column + 1 if isinstance(column, int) else column
+    return InputError(
+        f"{table.attrs.get('path', 'The table')}, line {line}, column {name}: "
+        f"{table[column][line]!r} {problem}."
+    )
+
+
+@contextmanager
+def table_writer(
+    path: PathLike | None, columns: Sequence[str], *, header_mark: str = ""
+) -> Iterator[Callable[[pd.DataFrame], None]]:
+    """A function that appends a frame's `columns` to a tab-separated table.
+
+    The file takes its name when the block ends. `None` is standard output, a name in ``.gz`` is
+    compressed, and `header_mark` goes before the header, as BED's ``#`` does.
+    """
+    with ExitStack() as stack:
+        file = None if path is None else stack.enter_context(replacing(path))
+        packed = None
+        if path is not None and Path(path).suffix == ".gz":
+            packed = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+
+        def write(frame: pd.DataFrame, mark: str = "") -> None:
+            text = mark + _as_text(frame)
+            if sink := packed or file:
+                sink.write(text.encode())
+            else:
+                sys.stdout.write(text)
+
+        write(pd.DataFrame([[str(name) for name in columns]]), header_mark)
+        yield lambda frame: write(frame[list(columns)])
+
+
+def _as_text(frame: pd.DataFrame) -> str:
+    frame = frame.copy(deep=False)
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        risky = [
+            v for v in frame[name].unique() if isinstance(v, str) and re.match(_NEEDS_GUARD, v)
+        ]
+        if risky:
+            frame[name] = frame[name].astype(object).replace({v: f"'{v}" for v in risky})
+    return frame.to_csv(sep="\t", header=False, index=False, na_rep="NA", lineterminator="\n")
+
+
+def write_table(frame: pd.DataFrame, path: PathLike | None) -> None:
+    """Write a tab-separated table with a header; see `table_writer`."""
+    with table_writer(path, list(frame.columns)) as append:
+        append(frame)
