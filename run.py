@@ -51,7 +51,7 @@ if __name__ == "__main__":
     if task not in tasks(rest):
         print(__doc__)
         sys.exit(0 if task in ("-h", "--help") else 2)
-    if sys.version_info < (3, 11) or os.name == "nt":  # noqa: UP036
+    if sys.version_info < (3, 11) or os.name == "nt":
         sys.exit("This needs Python 3.11 or newer, on Linux or macOS. On Windows, use WSL.")
     set_up()
     os.environ["PATH"] = f"{VENV}/bin{os.pathsep}{os.environ['PATH']}"

@@ -1,3 +1,4 @@
+# Read by `archaic book build`, which stages this folder together with the executed chapters.
 title: Ancient Genomes, Living Traits
 author: The Ancient Genomes, Living Traits contributors
 copyright: "2027"

@@ -97,7 +97,7 @@ def for_sphinx(executed: NotebookNode) -> NotebookNode:
             if any(map(_is_figure, cell.outputs)):
                 cell.outputs = [out for out in cell.outputs if _is_figure(out) or "text" in out]
             options["mystnb"] = {
-                "figure": {"name": options.get("label"), "caption": options["caption"]},
+                "figure": {"name": options.get("label", ""), "caption": options["caption"]},
                 "image": {"alt": options.get("alt", "")},
             }
         for output in cell.outputs:

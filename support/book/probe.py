@@ -1,8 +1,10 @@
 """Runs inside a chapter's kernel, to learn what the chapter reads and what it costs."""
 
 import json
+import re
 import resource
 import sys
+from pathlib import Path
 from typing import Any
 
 _data: set[str] = set()
@@ -19,8 +21,16 @@ def start() -> None:
 
 
 def report() -> None:
-    """Print the modules and data used, and the peak memory of the largest process, as JSON."""
-    usage = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    peak = max(used.ru_maxrss for used in usage) * (1 if sys.platform == "darwin" else 1024)
+    """Print the modules and data used, and the peak memory, as JSON."""
     modules = [name for name in sys.modules if name.partition(".")[0] == "support"]
-    print(json.dumps({"modules": modules, "data": sorted(_data), "peak_bytes": peak}))
+    print(json.dumps({"modules": modules, "data": sorted(_data), "peak_bytes": _peak_bytes()}))
+
+
+def _peak_bytes() -> int:
+    """That of the kernel, or of the largest command that it ran."""
+    commands = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    if sys.platform == "darwin":
+        return max(commands, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    # On Linux, getrusage would count the memory of the build that started this kernel.
+    (own,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return 1024 * max(commands, int(own))

@@ -13,6 +13,7 @@ from jupyter_book.sphinx import build_sphinx
 
 from support.book import markup
 from support.book.execute import Run
+from support.core.errors import InputError
 
 _ELSEWHERE = re.compile(r"\[(ref\.\w+|myst\.xref_missing)\]$|undefined label|equation not found")
 
@@ -51,7 +52,7 @@ def render(source: Path, html: Path) -> list[str]:
         )
     text = re.sub(r"\x1b\[[0-9;]*m", "", log.getvalue()).replace(f"{source}/", "").strip()
     if failure:
-        raise RuntimeError(f"Sphinx could not build the book:\n{text}")
+        raise InputError(f"Sphinx could not build the book:\n{text}")
     return text.splitlines()
 
 

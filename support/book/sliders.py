@@ -89,7 +89,7 @@ def _labelled(values: Iterable[Any]) -> list[tuple[str, Any]]:
 
 
 def _slider(draw: Callable[..., object], name: str, pairs: list[tuple[str, Any]]) -> Slider:
-    default = getattr(inspect.signature(draw).parameters.get(name), "default", None)
+    default: Any = getattr(inspect.signature(draw).parameters.get(name), "default", None)
     start = next((i for i, (_, value) in enumerate(pairs) if np.array_equal(value, default)), 0)
     return Slider(title=name.replace("_", " "), stops=[text for text, _ in pairs], start=start)
 
