@@ -93,9 +93,7 @@ def for_sphinx(executed: NotebookNode) -> NotebookNode:
         options["tags"] = [*options.get("tags", []), f"{CELL_TAG}{index}"]
         cell.outputs = [output for output in cell.outputs if output.get("data") != {}]  # Records.
         if "caption" in options:
-            # The value of the last line, such as Text(0.5, 0, 'Position'), is not for readers.
-            if any(map(_is_figure, cell.outputs)):
-                cell.outputs = [out for out in cell.outputs if _is_figure(out) or "text" in out]
+            cell.outputs = [output for output in cell.outputs if not is_stray(output, cell)]
             options["mystnb"] = {
                 "figure": {"name": options.get("label", ""), "caption": options["caption"]},
                 "image": {"alt": options.get("alt", "")},
@@ -105,6 +103,12 @@ def for_sphinx(executed: NotebookNode) -> NotebookNode:
                 html = sliders.static_html(**frames, alt=options.get("alt", ""))
                 output.data = {"text/html": html}
     return notebook
+
+
+def is_stray(output: NotebookNode, cell: NotebookNode) -> bool:
+    """Whether `output` is just the value of a figure's last line, such as Text(0.5, 0, 'Age')."""
+    is_value = output.output_type == "execute_result"
+    return is_value and "caption" in cell.metadata and not _is_figure(output)
 
 
 def _is_figure(output: NotebookNode) -> bool:

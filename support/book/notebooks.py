@@ -13,7 +13,7 @@ from markdownify import MarkdownConverter
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from support.book.markup import CELL_TAG
+from support.book.markup import CELL_TAG, is_stray
 
 _BREAK = "\ue000"  # A private-use character, which no prose holds.
 _FOLDED = {"hide-input", "hide-cell", "remove-input", "remove-cell"}
@@ -40,7 +40,12 @@ def export(executed: NotebookNode, page: Path) -> NotebookNode:
 
 def _code(cell: NotebookNode, in_solution: bool) -> NotebookNode:
     tags = [*cell.metadata.get("tags", []), *(["solution"] if in_solution else [])]
-    clean: NotebookNode = new_code_cell(cell.source, metadata={"tags": tags} if tags else {})
+    source = cell.source
+    if in_solution and not source.startswith("%%"):
+        source = f"# Solution\n{source}"  # A folded cell still shows its first line.
+    if any(is_stray(output, cell) for output in cell.outputs):
+        source += ";"
+    clean: NotebookNode = new_code_cell(source, metadata={"tags": tags} if tags else {})
     if in_solution or _FOLDED.intersection(tags):
         clean.metadata["jupyter"] = {"source_hidden": True}
     return clean

@@ -1,0 +1,87 @@
+"""Tiny books, with the real configuration and chapters of the tests' own."""
+
+import re
+import shutil
+
+import pytest
+
+from support.book.build import build
+from support.datasets import ROOT
+
+SECOND_CHAPTER = r"""
+# A second chapter
+
+See {doc}`/chapters/2-tracts/1-lengths` and {cite:t}`local2020`. It costs \$5, a_b_c and <b\>.
+
+| Quantity | Value |
+|---|---|
+| $\lvert x_i \rvert < 1$ | {eval}`6 * 7` |
+
+:::{note}
+Boxed, with $a_1 * b_2$.
+:::
+
+```{code-cell} ipython3
+:tags: [remove-cell]
+import matplotlib.pyplot as plt
+from support.book import explore, record
+record("answer", 42)
+```
+
+```{code-cell} ipython3
+---
+caption: Two sliders.
+alt: A "line" <b>through</b> zero.
+---
+def draw(slope, colour):
+    plt.subplots(figsize=(3, 2))[1].plot([0, 1], [0, slope], color=colour)
+
+explore(draw, slope=[1, 2, 3], colour={"<i>red</i>": "red", "blue": "blue"})
+```
+
+A long line: $a_1 a_2 a_3 a_4 a_5 a_6 a_7 a_8 a_9 b_1 b_2 b_3 b_4 b_5 b_6 b_7 b_8 b_9 c_1 c_2 c_3$.
+
+$$
+f(x) &= a_1 + a_2 + a_3 + a_4 + a_5 + a_6 + a_7 + a_8 + a_9 + b_1 + b_2 + b_3 + b_4 \\
+     &= 0
+$$ (two-lines)
+
+```{bibliography}
+:filter: docname in docnames
+```
+"""
+
+
+@pytest.fixture(scope="session")
+def skeleton():
+    """The chapter that the authors' guide gives to copy."""
+    guide = (ROOT / "docs" / "writing-a-chapter.md").read_text()
+    return re.search(r"`````markdown\n(.*?)`````", guide, re.DOTALL)[1]
+
+
+@pytest.fixture(scope="session")
+def make_book(tmp_path_factory):
+    def make(files):
+        root = tmp_path_factory.mktemp("book")
+        shutil.copytree(ROOT / "book", root / "book", ignore=shutil.ignore_patterns("*.md"))
+        shutil.copy(ROOT / "book/bibliography.md", root / "book")
+        (root / "book/index.md").write_text("# A small book\n")
+        for name, text in files.items():
+            (root / "chapters" / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / "chapters" / name).write_text(text)
+        return root
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def small_book(make_book, skeleton):
+    """The root of a book of two chapters that needs no public data, and its strict build."""
+    root = make_book(
+        {
+            "2-tracts/1-lengths.md": re.sub(r"(?m)^people = .*", "people = range(99)", skeleton),
+            "3-timing/1-second.md": SECOND_CHAPTER,
+            "3-timing/references.bib": "@misc{local2020, author={{A Part}}, title={T}, year=2020}",
+        }
+    )
+    return root, build(root / "_build", root=root, strict=True, store=True)
