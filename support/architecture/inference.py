@@ -1,0 +1,249 @@
+"""Estimating S from frequencies and effects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from support.architecture import _checks
+from support.architecture._likelihood import Likelihood
+from support.architecture.origins import BaldingNichols, Panel
+from support.architecture.posterior import PUBLISHED_PRIOR, Posterior, Prior, integrate
+from support.architecture.predictive import PredictiveCheck, predictive_check
+from support.architecture.variance import above_threshold
+from support.core.errors import InputError, unknown_name
+from support.core.frequencies import minor
+
+Variant = Literal["folded", "published"]
+Model = BaldingNichols | Panel | None
+
+_LEAST_SNPS = 20
+_VAGUE = 0.3
+"""A posterior SD of S above which an edge is reached for want of data."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A posterior, and whether to believe it."""
+
+    summary: pd.DataFrame
+    """Rows S and sigma; columns mean, sd, q05, q50 and q95."""
+    posterior: Posterior
+    check: PredictiveCheck
+    snps: int
+    left_out: dict[str, int]
+    """SNPs that were dropped, by reason."""
+    problem: str | None
+    """Why this is no answer. Only a fit with ``strict=False`` can have one."""
+    warnings: tuple[str, ...]
+
+    @property
+    def exponent(self) -> float:
+        """The posterior mean of S."""
+        return float(self.summary["mean"]["S"])
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The central 90% interval of S."""
+        return float(self.summary["q05"]["S"]), float(self.summary["q95"]["S"])
+
+
+def check_setting(drift: float | None, maf: float, *, has_panel: bool) -> None:
+    """Refuse an F or a threshold that no data could make usable."""
+    if drift is not None and has_panel:
+        raise InputError("Give F (--drift) or a panel (--panel), not both: the panel replaces F.")
+    if drift:
+        BaldingNichols(drift)
+    _checks.below(maf, 0.5, "The MAF threshold")
+
+
+def _model(drift: float | None, panel: Panel | None, variant: Variant, maf: float = 0) -> Model:
+    if variant not in ("folded", "published"):
+        raise unknown_name("variant", variant, ("folded", "published"))
+    check_setting(drift, maf, has_panel=panel is not None)
+    return BaldingNichols(drift, folded=variant == "folded") if drift else panel
+
+
+def _prepare(
+    frequency: ArrayLike,
+    effect: ArrayLike,
+    se: ArrayLike | None,
+    maf: float,
+    model: Model,
+    lowest: float | None,
+) -> tuple[Likelihood, dict[str, int]]:
+    f, beta = minor(_checks.frequencies(frequency)), np.asarray(effect, dtype=np.float64)
+    error = np.zeros_like(f) if se is None else np.asarray(se, dtype=np.float64)
+    _checks.same_length(frequency=f, effect=beta, se=error)
+    _checks.refuse(np.isinf(beta), beta, "effect", "finite")
+    _checks.refuse(np.isinf(error) | (error < 0), error, "standard error", "finite and 0 or more")
+    reasons = {
+        "missing a value": np.isnan(f + beta + error),
+        "fixed": f == 0,
+        f"with MAF of {maf:g} or less": ~above_threshold(f, maf),
+    }
+    if isinstance(model, Panel):
+        reasons["far rarer than any in the panel"] = f < model.studied[0] / 2
+    keep, left_out = np.ones(len(f), dtype=bool), {}
+    for reason, dropped in reasons.items():
+        if count := int((keep & dropped).sum()):
+            left_out[reason] = count
+        keep &= ~dropped
+    if keep.sum() < _LEAST_SNPS:
+        lost = "".join(f", {count:,} {reason}" for reason, count in left_out.items())
+        raise InputError(
+            f"There are too few SNPs to say anything about S: {keep.sum()} usable{lost}. At least "
+            f"{_LEAST_SNPS} are needed, and a useful interval takes hundreds."
+        )
+    if not beta[keep].any():
+        raise InputError("Every effect is 0, so the effects say nothing about S.")
+    order = np.flatnonzero(keep)[np.argsort(f[keep])]
+    origins = None if model is None else model.origins(f[order], lowest)
+    return Likelihood(f[order], beta[order] ** 2, error[order] ** 2, origins), left_out
+
+
+def _problem(
+    posterior: Posterior, check: PredictiveCheck, model: Model, prior: Prior
+) -> str | None:
+    """Why the fit must not be given as an answer, if it must not."""
+    mass = posterior.mass.sum(axis=(0, 2))
+    low, high = prior.exponent
+    margin = np.minimum(posterior.exponents - low, high - posterior.exponents)
+    at_edge = mass[margin < 0.05 * (high - low)].sum() > 0.01
+    edge = f"The posterior of S reaches the end of its prior ({low:g} to {high:g})."
+    if at_edge and np.cov(posterior.exponents, aweights=mass, ddof=0) > _VAGUE**2:
+        return (
+            f"{edge} The {len(check.tails):,} SNPs are too few, or too alike in frequency, to say "
+            "anything."
+        )
+    if failures := "; ".join(check.failures):
+        if isinstance(model, BaldingNichols):
+            return (
+                f"The drift model with F = {model.drift:g} does not fit: {failures}. Its S would "
+                "mislead. Give frequencies in the source and studied populations with --panel."
+            )
+        if isinstance(model, Panel):
+            return (
+                f"The panel model does not fit: {failures}. The panel must hold SNPs chosen as the "
+                "trait's were, in the same population, and estimated effects need their se."
+            )
+        # Without drift S is only a description, and stands unless a few SNPs have run off with it.
+        if mass[np.abs(posterior.exponents) > 1.8].sum() > 0.05:
+            return (
+                f"The simple model does not fit: {failures}. A few SNPs drive S to an extreme. "
+                "Give frequencies in the source and studied populations with --panel."
+            )
+    if at_edge:
+        return f"{edge} The effects depend on frequency more steeply than the prior allows."
+    return None
+
+
+def fit(
+    frequency: ArrayLike,
+    effect: ArrayLike,
+    *,
+    se: ArrayLike | None = None,
+    drift: float | None = None,
+    panel: Panel | None = None,
+    maf: float = 0.0,
+    variant: Variant = "folded",
+    prior: Prior | None = None,
+    strict: bool = True,
+) -> Fit:
+    """The posterior of S and sigma, where an effect's variance is sigma^2 [p(1-p)]^S.
+
+    With neither `drift` nor `panel`, p is the frequency given: the simple model. See
+    :doc:`/chapters/5-architecture/inferring-selection`.
+
+    Parameters
+    ----------
+    frequency, effect
+        Of independent causal SNPs in the studied population, for either allele. SNPs that are
+        fixed or have a NaN are dropped and counted.
+    se
+        The effects' standard errors, if they are estimates.
+    drift
+        F, the Balding-Nichols drift since the trait evolved.
+    panel
+        Frequencies in two populations, to use in place of Balding-Nichols. Best for real data.
+    maf
+        Only SNPs with a minor frequency above this are used.
+    variant
+        ``"published"`` has the paper's unfolded density and, unless `prior` is given, its priors.
+    strict
+        Raise an `InputError` if the model does not fit or the prior decides the answer.
+        Otherwise the result's `problem` says so.
+    """
+    model = _model(drift, panel, variant, maf)
+    prior = prior or (PUBLISHED_PRIOR if variant == "published" else Prior())
+    likelihood, left_out = _prepare(frequency, effect, se, maf, model, prior.lowest)
+    posterior = integrate(likelihood, prior)
+    check = predictive_check(
+        likelihood, posterior, model if isinstance(model, BaldingNichols) else None
+    )
+    problem = _problem(posterior, check, model, prior)
+    if problem and strict:
+        raise InputError(problem)
+    summary, warnings = posterior.summary(), []
+    if check.failures and not problem:
+        warnings.append(
+            f"The simple model does not fit: {'; '.join(check.failures)}. S describes these "
+            "frequencies, and does not measure selection. To allow for drift, use --panel."
+        )
+    if prior.largest_scale and summary["q95"]["sigma"] > 0.95 * prior.largest_scale:
+        warnings.append(f"The prior's limit of {prior.largest_scale:g} on sigma shapes the result.")
+    return Fit(summary, posterior, check, len(check.tails), left_out, problem, tuple(warnings))
+
+
+def log_likelihood(
+    frequency: ArrayLike,
+    effect: ArrayLike,
+    *,
+    exponent: ArrayLike,
+    scale: ArrayLike,
+    se: ArrayLike | None = None,
+    drift: float | None = None,
+    panel: Panel | None = None,
+    lowest: float = 0.0,
+    variant: Variant = "folded",
+) -> NDArray[np.float64]:
+    """The log-likelihood of the effects given the frequencies, at each S and sigma.
+
+    `exponent` and `scale` are broadcast together. `lowest` is the lowest causal frequency in the
+    source. The other arguments are those of :func:`fit`.
+    """
+    _checks.below(lowest, 0.5, "The lowest causal frequency")
+    likelihood, _ = _prepare(frequency, effect, se, 0, _model(drift, panel, variant), lowest)
+    exponents, log_scales = np.broadcast_arrays(np.asarray(exponent, np.float64), np.log(scale))
+    return likelihood(exponents.ravel(), log_scales.ravel()).reshape(exponents.shape)
+
+
+def sensitivity(
+    frequency: ArrayLike,
+    effect: ArrayLike,
+    *,
+    se: ArrayLike | None = None,
+    drifts: Sequence[float | None] = (None,),
+    mafs: Sequence[float] = (0.0,),
+    panel: Panel | None = None,
+    variant: Variant = "folded",
+) -> pd.DataFrame:
+    """S at each assumed F and MAF threshold.
+
+    The columns are drift, maf, snps, mean, sd, q05, q50, q95 and fits. A row whose `fits` is false
+    shows how the model goes wrong, and is no estimate of selection.
+    """
+    rows = []
+    for drift in drifts:
+        for maf in mafs:
+            found = fit(
+                frequency, effect, se=se, drift=drift, panel=panel, maf=maf, variant=variant,
+                strict=False,
+            )  # fmt: skip
+            fits = not (found.problem or found.check.failures)
+            summary = found.summary.iloc[0].to_dict()
+            rows.append({"drift": drift, "maf": maf, "snps": found.snps, **summary, "fits": fits})
+    return pd.DataFrame(rows)

@@ -1,0 +1,219 @@
+"""Where a SNP came from: the chance of each source frequency p, given today's frequency f.
+
+Both models give weights on one increasing set of nodes p. A trait's causal SNPs may all lie above
+some floor. Floor k allows the nodes from k upwards, and the fit averages over the floors.
+The effects say little about the floor, but the share of rare alleles says much.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import betainc, betaln, softmax, xlogy
+
+from support.architecture import _checks
+from support.core.errors import InputError
+from support.core.frequencies import minor
+
+Floats = NDArray[np.float64]
+
+FLOOR_RANGE = (1e-4, 0.1)
+"""The prior of the lowest causal frequency is uniform in its logarithm between these."""
+
+_LEAST_DRIFT = 1e-4
+_MOST_ROWS = 8192
+_SPECTRUM_CUTS = (0, 0.5, 0.2, 0.8, 0.35, 0.65, 0.1, 0.05, 0.02)
+_LEAST_PANEL = 1000
+_LEAST_IN_ROW = 300
+_SOURCE_EDGES = np.geomspace(1e-5, 0.5, 61)[:-1]
+_STUDIED_EDGES = np.geomspace(1e-4, 0.5, 41)[:-1]
+_MOST_DISPERSION = 5.0
+_MOST_EVIDENCE = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Origins:
+    """SNP i came from frequency `nodes[j]` with weight `weights[rows[i], j]`."""
+
+    nodes: Floats
+    weights: Floats
+    rows: NDArray[np.intp]
+    floor_prior: Floats
+    """Before the effects are seen, the chance that each of the first nodes is the floor."""
+
+
+def _floor_prior(nodes: Floats, lowest: float | None) -> Floats:
+    """Each node takes the floors between the node below and itself."""
+    if lowest is not None:
+        return np.ones(1)
+    reach = np.log(np.clip(nodes, *FLOOR_RANGE) / FLOOR_RANGE[0])
+    mass = np.diff(reach, prepend=0)
+    return np.asarray(mass[: np.argmax(reach) + 1] / mass.sum())
+
+
+def _updated(prior: Floats, log_likelihood: Floats) -> Floats:
+    """Bayes' rule, but no floor is made so unlikely that the effects cannot bring it back."""
+    with np.errstate(divide="ignore"):
+        relative = np.maximum(log_likelihood - log_likelihood.max(), -_MOST_EVIDENCE)
+        return np.asarray(softmax(np.log(prior) + relative))
+
+
+_legendre = cache(np.polynomial.legendre.leggauss)
+
+
+@dataclass(frozen=True)
+class BaldingNichols:
+    """Drift of strength F from a uniform minor frequency. Only `folded` counts both alleles."""
+
+    drift: float
+    folded: bool = True
+
+    def __post_init__(self) -> None:
+        _checks.below(self.drift, 1, "F")
+        if self.drift < _LEAST_DRIFT:
+            raise InputError(f"F is {self.drift:g}. Below {_LEAST_DRIFT:g}, give 0 for no drift.")
+
+    def _quadrature(self, lowest: float | None) -> tuple[Floats, Floats]:
+        """Gauss-Legendre in the fourth root of p, which crowds the nodes where p**S is steep."""
+        x, weights = _legendre(max(56, int(6 / np.sqrt(self.drift))))
+        start, end = (FLOOR_RANGE[0] if lowest is None else lowest) ** 0.25, 0.5**0.25
+        root = start + (end - start) * (x + 1) / 2
+        return root**4, weights * root**3
+
+    def _shapes(self, nodes: Floats) -> tuple[Floats, Floats]:
+        return nodes * (1 / self.drift - 1), (1 - nodes) * (1 / self.drift - 1)
+
+    def origins(self, frequency: Floats, lowest: float | None) -> Origins:
+        """For increasing minor frequencies. In a long list, next neighbours share a row."""
+        share = -(-len(frequency) // _MOST_ROWS)
+        rows = np.arange(len(frequency)) // share
+        f = np.exp(np.bincount(rows, np.log(frequency)) / np.bincount(rows))
+        nodes, mass = self._quadrature(lowest)
+        a, b = self._shapes(nodes)
+        logs = np.c_[np.log(f), np.log1p(-f), np.ones_like(f)]
+        constant = np.log(mass) - betaln(a, b)
+        log_weights = logs @ np.array([a - 1, b - 1, constant])
+        top = log_weights.max(axis=1, keepdims=True)
+        weights = np.exp(np.maximum(log_weights - top, -300))
+        if self.folded:
+            weights += np.exp(np.maximum(logs @ np.array([b - 1, a - 1, constant]) - top, -300))
+        floors = _floor_prior(nodes, lowest)
+        if lowest is None:
+            observed, shares = self.spectrum(frequency)
+            floors = _updated(floors, xlogy(observed, shares).sum(axis=1))
+        return Origins(nodes, weights, rows, floors)
+
+    def spectrum(self, frequency: Floats) -> tuple[Floats, Floats]:
+        """Counts of minor frequencies in bins, and for each floor the shares expected there.
+
+        The bins start at the rarest SNP above 0.01, so a threshold on the SNPs does no harm.
+        """
+        nodes, mass = self._quadrature(None)
+        floors = len(_floor_prior(nodes, None))
+        common = frequency.round(9)  # So that 1 - 0.93 is 0.07.
+        common = common[common > 0.01]
+        values = np.unique(common)
+        if len(values) < 2:
+            return np.zeros(1), np.ones((floors, 1))
+        # Sample frequencies are ratios of counts, so edges go halfway between neighbouring values.
+        halfway = np.r_[values[0] - (values[1] - values[0]) / 2, (values[1:] + values[:-1]) / 2]
+        cuts = np.quantile(common, _SPECTRUM_CUTS[: 1 + len(common) // 10], method="lower")
+        edges = np.r_[np.maximum(halfway[np.unique(np.searchsorted(values, cuts))], 0.005), 0.5]
+        a, b = self._shapes(nodes[:, None])
+        within = mass[:, None] * np.diff(betainc(a, b, edges) + betainc(b, a, edges))
+        above = np.maximum(np.cumsum(within[::-1], axis=0)[::-1][:floors], 1e-300)
+        observed = np.histogram(common, edges)[0].astype(np.float64)
+        return observed, above / above.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Minor frequencies in two populations. Make one with :meth:`from_frequencies`."""
+
+    nodes: Floats
+    """The typical source frequency of each of up to 60 bins."""
+    columns: NDArray[np.intp]
+    """Each SNP's bin."""
+    studied: Floats
+    """Each SNP's frequency in the studied population, in increasing order."""
+    left_out: dict[str, int]
+
+    @classmethod
+    def from_frequencies(cls, source: ArrayLike, studied: ArrayLike) -> "Panel":
+        """A panel of SNPs that were chosen as the trait's were, whether causal or not.
+
+        Parameters
+        ----------
+        source
+            Each SNP's frequency in the stand-in for the population where the trait evolved.
+        studied
+            Its frequency in the population where the effects were measured.
+        """
+        p = minor(_checks.frequencies(source, "panel's source frequency"))
+        f = minor(_checks.frequencies(studied, "panel's studied frequency"))
+        _checks.same_length(source=p, studied=f)
+        keep = (p > 0) & (f > 0)
+        missing = int(np.isnan(p + f).sum())
+        left_out = {"missing a value": missing, "fixed": int((~keep).sum()) - missing}
+        order = np.flatnonzero(keep)[np.argsort(f[keep])]
+        p, f = p[order], f[order]
+        _check_size(len(p), "vary in both populations")
+        _, columns = np.unique(np.digitize(p, _SOURCE_EDGES), return_inverse=True)
+        nodes = np.exp(np.bincount(columns, np.log(p)) / np.bincount(columns))
+        return cls(nodes, columns, f, {reason: n for reason, n in left_out.items() if n})
+
+    def table(self, rarest: float = 0.0) -> tuple[Floats, Floats]:
+        """The edges between rows, and the counts by row and node of SNPs from f = `rarest` up."""
+        first = np.searchsorted(self.studied, rarest * (1 - 1e-3))
+        f, columns = self.studied[first:], self.columns[first:]
+        _check_size(len(f), f"are as common as the trait's rarest, {rarest:.3g}")
+        # A wide row loses a little information, but a sparse one is noise that pulls S towards 0.
+        least, used, edges = max(_LEAST_IN_ROW, len(f) // 30), 0, []
+        for edge in _STUDIED_EDGES:
+            under = int(np.searchsorted(f, edge))
+            if min(under - used, len(f) - under) >= least:
+                edges.append(edge)
+                used = under
+        counts = np.zeros((len(edges) + 1, len(self.nodes)))
+        np.add.at(counts, (np.digitize(f, edges), columns), 1)
+        return np.array(edges), counts
+
+    def origins(self, frequency: Floats, lowest: float | None) -> Origins:
+        """For increasing minor frequencies."""
+        edges, counts = self.table(frequency[0])
+        allowed = (self.nodes > (lowest or 0)) & counts.any(axis=0)
+        if not allowed.any():
+            raise InputError(f"No SNP of the panel has a source frequency above {lowest:g}.")
+        counts, rows = counts.compress(allowed, axis=1), np.digitize(frequency, edges)
+        # Each row gains one SNP, spread as all SNPs are, so that no origin is impossible.
+        weights = counts + counts.sum(axis=0) / counts.sum()
+        floors = _floor_prior(self.nodes[allowed], lowest)
+        above = np.cumsum(weights[:, ::-1], axis=1)[:, ::-1].T[: len(floors)]
+        evidence = _floor_evidence(np.bincount(rows, minlength=len(counts)), above)
+        return Origins(self.nodes[allowed], weights, rows, _updated(floors, evidence))
+
+
+def _check_size(snps: int, which: str) -> None:
+    if snps < _LEAST_PANEL:
+        raise InputError(
+            f"The panel has too few SNPs: {snps:,} {which}. At least {_LEAST_PANEL:,} are needed, "
+            "and 20,000 are better."
+        )
+
+
+def _floor_evidence(observed: NDArray[np.intp], panel: Floats) -> Floats:
+    """For each floor, the log-likelihood of the trait's SNPs falling in the rows as they do.
+
+    The panel is a sample too, so this compares two samples. Linkage makes both noisier than
+    their sizes suggest, which the best floor's misfit measures. A gross misfit means that the
+    trait's SNPs were chosen by frequency, and then their frequencies are no evidence.
+    """
+    both = observed + panel
+    share = observed.sum() / both.sum(axis=1, keepdims=True)
+    deviance = 2 * np.sum(
+        xlogy(observed, observed / (both * share)) + xlogy(panel, panel / (both * (1 - share))),
+        axis=1,
+    )
+    dispersion = max(1, deviance.min() / max(len(observed) - 2, 1))
+    return np.asarray(-deviance / (2 * dispersion) * (dispersion < _MOST_DISPERSION))
