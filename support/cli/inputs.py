@@ -7,14 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from support.core.errors import InputError
-from support.core.regions import contig_key
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from support.core.genetic_map import GeneticMap
     from support.core.genotypes import GenotypeSource
-    from support.core.intervals import Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +47,8 @@ def open_cohort(
     Names, small files and `outputs` are checked first, since opening genotypes can take long.
     """
     from support import io
-    from support.io.builds import check_map, check_mask
+    from support.io.bed import combine_masks
+    from support.io.builds import check_map
     from support.io.vcf import index_paths
 
     beds = [_split_mask(text) for text in masks or ()]
@@ -64,29 +63,30 @@ def open_cohort(
         groups |= io.populations_of(table)
     members = {text: io.resolve_population(text, everyone, groups) for text in populations}
     people = [name for own in members.values() for name in own] or everyone
-    read_masks = {bed: io.read_mask(bed) for _, bed in beds}
-    masked = [
-        (set(io.resolve_population(who, everyone, groups) if who else everyone), read_masks[bed])
-        for who, bed in beds
+    covered = [
+        set(io.resolve_population(who, everyone, groups) if who else everyone) for who, _ in beds
     ]
+    read = {bed: io.read_mask(bed) for bed in {bed for _, bed in beds}}
+    beds_of = {
+        name: tuple(bed for (_, bed), own in zip(beds, covered, strict=True) if name in own)
+        for name in people
+    }
+    combined = {own: combine_masks([read[bed] for bed in own]) for own in set(beds_of.values())}
     distances = io.read_genetic_map(genetic_map) if genetic_map else None
 
     source = io.open_genotypes(
         files,
-        masks=_by_sample(people, masked),
+        masks={name: combined[own] for name, own in beds_of.items() if own},
         ancestral=ancestral,
         max_gap=max_gap,
         people=people,
     )
-    for bed, mask in read_masks.items():
-        check_mask(source.files, bed, mask)
     if genetic_map and distances:
         check_map(source.files, genetic_map, distances)
 
-    contigs = [region.contig for region in source.regions()]
     notes = [
         f"Opened {_counted(len(source.files), 'genotype file')} with "
-        f"{_counted(len(everyone), 'sample')} and {_counted(len(contigs), 'contig')}."
+        f"{_counted(len(everyone), 'sample')} and {_counted(len(source.regions()), 'contig')}."
     ]
     if table is not None:
         matched = table["sample"].isin(everyone).sum()
@@ -94,9 +94,6 @@ def open_cohort(
     if members:
         sizes = (f"{text} {len(own):,}" for text, own in members.items())
         notes.append(f"Samples: {'; '.join(sizes)}.")
-    for bed, mask in read_masks.items():
-        if absent := [name for name in contigs if contig_key(name) not in map(contig_key, mask)]:
-            notes.append(f"{bed} leaves nothing callable on {', '.join(absent[:8])}.")
     return Cohort(source, members, table, distances, paths, [*notes, *source.notes])
 
 
@@ -110,27 +107,6 @@ def _split_mask(text: str) -> tuple[str, Path]:
     if not bed:
         raise InputError(f"--mask {text} names no file. Write POP=BED, or BED for everyone.")
     return who, Path(bed).expanduser()
-
-
-def _by_sample(
-    people: Sequence[str], masked: Sequence[tuple[set[str], "Mask"]]
-) -> dict[str, "Mask"]:
-    """Each sample's mask. On a contig, it is what the sample's masks of that contig all allow.
-
-    So a mask for everyone narrows a population's, and masks of one chromosome each add up.
-    """
-    combined: dict[tuple[int, ...], Mask] = {}
-    found = {}
-    for name in people:
-        if not (own := tuple(i for i, (who, _) in enumerate(masked) if name in who)):
-            continue
-        if own not in combined:
-            both = combined[own] = {}
-            for contig, bases in (item for i in own for item in masked[i][1].items()):
-                key = contig_key(contig)
-                both[key] = both[key] & bases if key in both else bases
-        found[name] = combined[own]
-    return found
 
 
 def _counted(number: int, noun: str) -> str:

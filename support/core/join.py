@@ -46,7 +46,8 @@ class JoinedSource:
                 spans[key] = Region(
                     span.contig, min(span.start, extent.start), max(span.end, extent.end)
                 )
-        return list(spans.values())
+        order = sorted(spans, key=lambda key: (0, int(key)) if key.isdecimal() else (1, key))
+        return [spans[key] for key in order]
 
     def read(self, region: Region, samples: Sequence[str] | None = None) -> Genotypes:
         names = self.samples if samples is None else tuple(samples)
@@ -63,7 +64,7 @@ class JoinedSource:
 
     def _read(self, region: Region, names: tuple[str, ...]) -> Genotypes:
         files = [file for file in self.files if contig_key(region.contig) in file.extents]
-        columns = [np.flatnonzero(np.isin(names, file.samples)) for file in files]
+        columns = [_among(names, set(file.samples)) for file in files]
         people = [[names[i] for i in own] for own in columns]
         tables = [file.records(region, own) for file, own in zip(files, people, strict=True)]
         positions, bases, rows, left_out = _shared_sites(tables)
@@ -122,6 +123,10 @@ class JoinedSource:
         )
 
 
+def _among(names: Sequence[str], known: set[str]) -> list[int]:
+    return [i for i, name in enumerate(names) if name in known]
+
+
 def _deciding_rows(table: Records) -> tuple[NDArray[np.intp], NDArray[np.int8]]:
     """The row that holds at each position of `table`, and all rows' kinds with repeats marked."""
     kinds = table.kinds.copy()
@@ -150,8 +155,9 @@ def _shared_sites(
 
     rows, claims = [], []
     for table, (deciding, kinds) in zip(tables, decided, strict=True):
+        counted = (kinds != Kind.FILTERED) | (table.bases[:, 1] != b"")
         for kind, reason in _REASONS.items():
-            dropped[reason].append(table.positions[kinds == kind])
+            dropped[reason].append(table.positions[counted & (kinds == kind)])
         deciding = deciding[np.isin(table.positions[deciding], positions)]
         sites = np.searchsorted(positions, table.positions[deciding])
         rows.append(np.full(len(positions), -1, dtype=np.intp))
@@ -160,6 +166,7 @@ def _shared_sites(
         called = kinds[deciding] != Kind.FILTERED
         claims.append((sites[called], table.bases[deciding[called]]))
 
+    # The first file is written last, so that it decides: the two alleles, then which is REF.
     for sites, own in claims[::-1]:
         varies, polarised = own[:, 1] != b"", own[:, 2] != b""
         bases[sites[varies], :2] = own[varies, :2]

@@ -64,7 +64,8 @@ class TreeSource:
 
         find_contig(region.contig, [self.contig], where="the tree sequence")
         names = self.samples if samples is None else tuple(samples)
-        people = [self.nodes[i] for i in sample_indices(self.samples, names)]
+        distinct, order = np.unique(sample_indices(self.samples, names), return_inverse=True)
+        people = [self.nodes[i] for i in distinct]
         columns = np.array(
             [2 * i + j for i, own in enumerate(people) for j in range(len(own))], int
         )
@@ -87,8 +88,8 @@ class TreeSource:
             contig=self.contig,
             positions=positions[keep],
             alleles=alleles[keep],
-            calls=calls[keep].reshape(-1, len(people), 2),
-            phased=np.ones((keep.sum(), len(people)), dtype=bool),
+            calls=calls.reshape(len(keep), len(people), 2)[keep].take(order, axis=1),
+            phased=np.ones((keep.sum(), len(names)), dtype=bool),
             ancestral=np.zeros(keep.sum(), dtype=np.int8),
             samples=names,
             left_out={

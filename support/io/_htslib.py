@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from support.core.errors import InputError
-from support.core.genotypes import ABSENT, MISSING, sample_indices
+from support.core.genotypes import MISSING, sample_indices
 from support.core.records import Kind, Records
 from support.io._files import damaged
 
@@ -72,7 +72,7 @@ def parse(
     raw = np.empty((size, len(vcf.samples), 2), dtype=np.int32)
     contig, positions, codes = "", list[int](), list[bytes]()
     wanted, row = len(samples) > 0, 0
-    for variant in variants:
+    for variant in _whole(path, variants):
         if contig != variant.CHROM or row == size:
             if row:
                 yield contig, _block(positions, codes, raw[:row], columns)
@@ -95,6 +95,24 @@ def parse(
         yield contig, _block(positions, codes, raw[:row], columns)
 
 
+def _whole(path: Path, variants: Iterable[Any]) -> Iterator[Any]:
+    """`variants`, if each has a REF allele: cyvcf2 crashes on reading one that is not there."""
+    last = None
+    try:
+        for variant in variants:
+            if variant.end > variant.start:
+                yield (last := variant)
+            elif variant.CHROM:
+                break
+        else:
+            return
+    except Exception as error:
+        if type(error) is not Exception:  # cyvcf2 raises no narrower kind for a bad line.
+            raise
+    place = f"{last.CHROM}:{last.POS}" if last else "the header"
+    raise damaged(path, f"the line after {place} is blank or not a whole record")
+
+
 def _as_pairs(calls: NDArray[np.int32] | None, where: str) -> NDArray[np.int32]:
     if calls is None:
         raise InputError(f"There are no genotypes (GT) in {where}. Call genotypes first.")
@@ -115,14 +133,13 @@ def _code(ref: str, failed: str | None, ancestral: object, *alts: str) -> bytes:
     ref, others = ref.upper(), [alt.upper() for alt in alts if alt not in _ANY_OTHER_ALLELE]
     # 1000 Genomes writes AA=a|||, where the later fields serve indels.
     base = ancestral.partition("|")[0].upper() if isinstance(ancestral, str) else ""
-    if not others:
+    if not others and len(ref) == 1:
         kind = Kind.FILTERED if failed or ref not in _BASES else Kind.INVARIANT
         return _pack(kind, ref, "", base)
     if len(others) == 1 and ref in _BASES and others[0] in _BASES and others[0] != ref:
         return _pack(Kind.FILTERED if failed else Kind.SNP, ref, others[0], base)
     changes_base = any(alt[:1] != ref[:1] and alt[:1] not in "<*" for alt in others)
-    kind = Kind.INDEL if not changes_base else Kind.FILTERED if failed else Kind.COMPLEX
-    return _pack(kind, "", "", "")
+    return _pack(Kind.COMPLEX if changes_base else Kind.INDEL, "", "", "")
 
 
 def _block(
@@ -131,7 +148,9 @@ def _block(
     """Decode htslib's calls: twice (allele + 1), plus 1 if phased with the allele before."""
     if not np.array_equal(columns, np.arange(raw.shape[1])):
         raw = raw.view(np.int64).take(columns, axis=1).view(np.int32)
-    small = np.clip(raw, -1, 6).astype(np.int8)
+    small = raw.astype(np.int8)
+    if haploid := raw.size and raw.min() < 0:
+        small[raw < 0] = -1
     calls = (small >> 1) - np.int8(1)
     phased = (small[:, :, 1] & 1).view(np.bool_)
     table = np.frombuffer(b"".join(codes), dtype=np.int8).reshape(-1, 4)
@@ -139,7 +158,7 @@ def _block(
 
     # An allele that the record does not name is not called, and a lone "." says nothing of ploidy.
     calls[calls > (kinds == Kind.SNP)[:, None, None]] = MISSING
-    if (calls == ABSENT).any():
+    if haploid:
         calls[(calls[:, :, 0] < 0) & (calls[:, :, 1] < 0)] = MISSING
     block = Records(np.array(positions, dtype=np.int64) - 1, kinds, bases, calls, phased)
     return block if positions == sorted(positions) else Records.gather([block], people=0)

@@ -1,6 +1,7 @@
 """Ancestral alleles from FASTA files."""
 
 import shutil
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ class AncestralFasta:
         with _open(plain, index, self.path) as fasta:
             text = fasta.fetch(name, int(positions[0]) + 1, int(positions[-1]) + 1)
         bases = np.frombuffer(text.upper().encode(), dtype="S1")
-        return bases.take(positions - positions[0])
+        return np.asarray(bases[positions - positions[0]])
 
 
 def _prepared(path: Path) -> tuple[Path, Path]:
@@ -49,7 +50,7 @@ def _prepared(path: Path) -> tuple[Path, Path]:
     with opened(path) as file:
         if file.read(1) != b">":
             raise InputError(f"{path} is not a FASTA file: it does not start with '>'.")
-        if type(file).__name__ != "BufferedReader":
+        if not isinstance(file, BufferedReader):
             file.seek(0)
             with (scratch / "plain.fa").open("wb") as plain:
                 shutil.copyfileobj(file, plain)

@@ -39,20 +39,37 @@ def read_bed(path: PathLike, optional: Sequence[str] = ()) -> pd.DataFrame:
     return table.assign(start=starts, end=ends)[[*_COLUMNS, *further]]
 
 
-def read_mask(path: PathLike) -> Mask:
+class MaskFile(Mask):
+    """A mask that knows where it came from, for messages."""
+
+    origin = ""
+
+
+def read_mask(path: PathLike) -> MaskFile:
     """The bases that a BED file covers. Its intervals may be unsorted, and may overlap."""
-    table = read_bed(path)
-    names = {contig_key(name): name for name in table["chrom"].unique()}
-    contigs = table["chrom"].map(
-        {name: names[contig_key(name)] for name in table["chrom"].unique()}
-    )
-    mask = {
-        str(contig): Intervals.merge(rows["start"], rows["end"])
-        for contig, rows in table.groupby(contigs, sort=False)
-    }
+    mask = MaskFile()
+    mask.origin = str(path)
+    spellings: dict[str, str] = {}
+    for contig, rows in read_bed(path).groupby("chrom", sort=False):
+        name = spellings.setdefault(contig_key(str(contig)), str(contig))
+        bases = Intervals.merge(rows["start"], rows["end"])
+        mask[name] = mask[name] | bases if name in mask else bases
     if not any(mask.values()):
         raise InputError(f"{path} covers no sequence. A mask lists the callable intervals.")
     return mask
+
+
+def combine_masks(masks: Sequence[MaskFile]) -> MaskFile:
+    """On each contig, what all those of `masks` allow that have the contig.
+
+    So a mask for everyone narrows a population's, and masks of one chromosome each add up.
+    """
+    both = MaskFile()
+    both.origin = " with ".join(mask.origin for mask in masks)
+    for contig, bases in (item for mask in masks for item in mask.items()):
+        key = contig_key(contig)
+        both[key] = both[key] & bases if key in both else bases
+    return both
 
 
 def bed_writer(

@@ -69,6 +69,25 @@ def check_contigs(files: Sequence[RecordFile]) -> None:
             )
 
 
+def check_overlap(files: Sequence[RecordFile], max_gap: int) -> None:
+    """Where several files have a contig, some of them come near each other."""
+    pairs = [
+        (first, second, key)
+        for first, second in combinations(files, 2)
+        for key in first.extents
+        if key in second.extents
+    ]
+    for first, second, key in pairs:
+        one, other = first.extents[key], second.extents[key]
+        if max(one.start, other.start) - min(one.end, other.end) <= max_gap:
+            return
+    if pairs:
+        raise InputError(
+            f"{first.path} ({one}) and {second.path} ({other}) do not overlap. Give the same "
+            "region for everyone, on one genome build."
+        )
+
+
 def check_alleles(files: Sequence[RecordFile]) -> list[float]:
     """Compare a stretch of each two files that overlap. Gives each file's share of swapped REF."""
     swaps = [0.0] * len(files)

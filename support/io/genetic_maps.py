@@ -59,6 +59,8 @@ def read_genetic_map(path: PathLike) -> GeneticMap:
     # PLINK allows either unit. People have about 1 cM, or 0.01 Morgans, a megabase.
     length = sum(distances[-1] - distances[0] for _, distances in points.values())
     span = sum(positions[-1] - positions[0] for positions, _ in points.values())
+    if rows["cM"].max() > 1000 and length / span > 1e-3:
+        raise InputError(f"{path} is not a map in centimorgans: its distances are far too large.")
     in_morgans = plink and rows["cM"].max() < 5 and length / span < 0.05e-6
     unit = 1 if in_morgans else 0.01
     return GeneticMap({name: (at, unit * distances) for name, (at, distances) in points.items()})

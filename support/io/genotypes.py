@@ -5,12 +5,18 @@ from pathlib import Path
 
 from support.core.errors import InputError
 from support.core.genotypes import sample_indices
-from support.core.intervals import Mask
+from support.core.intervals import Mask, on_contig
 from support.core.join import JoinedSource
 from support.core.records import Listing, RecordFile
 from support.io._files import PathLike
 from support.io.ancestral import AncestralFasta
-from support.io.builds import check_alleles, check_ancestral, check_contigs, check_mask
+from support.io.builds import (
+    check_alleles,
+    check_ancestral,
+    check_contigs,
+    check_mask,
+    check_overlap,
+)
 from support.io.trees import TreeFile, is_tree_file
 from support.io.vcf import ParsedVcf, VcfHeader, index_paths, open_vcf_file
 
@@ -37,9 +43,9 @@ def open_genotypes(
     people
         The only samples that will be read. It saves time on files that have no index.
     """
-    named = _paths(paths)
+    named, masks = _paths(paths), dict(masks or {})
     if people is not None or masks:
-        sample_indices(list_people(named)[0], [*(people or ()), *(masks or ())])
+        sample_indices(list_people(named)[0], [*(people or ()), *masks])
     fasta = None if ancestral is None else AncestralFasta(Path(ancestral).absolute())
     files: list[RecordFile] = [
         TreeFile(path) if is_tree_file(path) else open_vcf_file(path, people) for path in named
@@ -48,18 +54,24 @@ def open_genotypes(
     samples = samples if people is None else tuple(dict.fromkeys(people))
 
     check_contigs(files)
-    for name, mask in {id(mask): (name, mask) for name, mask in (masks or {}).items()}.values():
-        check_mask(files, f"The mask of {name}", mask)
+    check_overlap(files, max_gap)
+    distinct = {id(mask): (name, mask) for name, mask in reversed(masks.items())}.values()
+    for name, mask in distinct:
+        check_mask(files, getattr(mask, "origin", f"The mask of {name}"), mask)
     if fasta:
         check_ancestral(files, fasta)
     # Where files disagree on which allele is REF, the one that agrees most with the rest decides.
     swaps = check_alleles(files)
     files = [files[i] for i in sorted(range(len(files)), key=swaps.__getitem__)]
 
-    notes = _notes(files, set(samples) - set(masks or ()), max_gap)
+    notes = _notes(files, set(samples) - set(masks), max_gap)
+    contigs = dict.fromkeys(key for file in files for key in file.extents)
+    for name, mask in distinct:
+        if bare := [contig for contig in contigs if not on_contig(mask, contig)]:
+            notes.append(f"The mask of {name} has nothing on contig {', '.join(bare[:8])}.")
     if any(swaps):
         notes.append("The files swap REF and ALT at some sites; their calls were aligned.")
-    return JoinedSource(tuple(files), samples, dict(masks or {}), fasta, max_gap, tuple(notes))
+    return JoinedSource(tuple(files), samples, masks, fasta, max_gap, tuple(notes))
 
 
 def list_people(paths: PathLike | Iterable[PathLike]) -> tuple[list[str], dict[str, list[str]]]:
@@ -99,7 +111,9 @@ def _notes(files: Sequence[RecordFile], unmasked: set[str], max_gap: int) -> lis
             file for file in files if file.listing == Listing.ALL_SITES
         ],
         "The index of {} is out of date and was not used; 'bcftools index -f' renews it.": [
-            file for file in files if isinstance(file, ParsedVcf) and index_paths(file.path)
+            file
+            for file in files
+            if isinstance(file, ParsedVcf) and file.extents and index_paths(file.path)
         ],
         "There are no records in {}.": [file for file in files if not file.extents],
     }

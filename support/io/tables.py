@@ -18,7 +18,8 @@ from support.io.output import replacing
 
 MISSING_NUMBERS = ("", ".", "..", "NA", "N/A", "#N/A", "na", "n/a", "NaN", "nan")
 
-_NOT_DATA = r"#|track(?:[ \t]+\w+=|$)|browser[ \t]+[a-z]|sep=.$|[\t,; \"]*$"
+_NOT_DATA = r"#|track(?:[ \t]+\w+=|$)|browser (?:position|hide|pack|dense|full)|sep=.$|[\t,; ]*$"
+_QUOTED = r'"(?<=[\t\n,; ]")[^"]*(?:""[^"]*)*"'
 _SEARCHED_LINES = 1000
 # Text that a spreadsheet would run as a formula, or this reader would skip as a comment. It is
 # written behind an apostrophe, which the reader takes off.
@@ -51,8 +52,11 @@ def read_table(
         name: [_key(other) for other in (name, *(aliases or {}).get(name, ()))]
         for name in (*required, *optional)
     }
-    first, has_header = _first_row(path, lines, [spellings[name] for name in required], headerless)
-    rest = re.sub(rf"\n(?={_NOT_DATA}).+", "\n", "\n".join(["", *lines[first + 1 :]]), flags=re.M)
+    first, has_header = _first_row(
+        path, lines, {name: spellings[name] for name in required}, headerless
+    )
+    rest = "\n".join(["", *lines[first + 1 :]])
+    rest = re.sub(rf"({_QUOTED})|(\n)(?={_NOT_DATA}).+", r"\1\2", rest, flags=re.MULTILINE)
     table = _cells(path, lines[first].lstrip("# "), rest, first)
     if has_header:
         table = _under_header(path, table, spellings)
@@ -70,44 +74,55 @@ def _key(name: str) -> str:
 
 
 def _first_row(
-    path: PathLike, lines: list[str], required: list[list[str]], headerless: str | None
+    path: PathLike, lines: list[str], required: dict[str, list[str]], headerless: str | None
 ) -> tuple[int, bool]:
     """Where the table starts, and whether with a header."""
-    absent, start = [own[0] for own in required], None
+    absent, start, above = list(required), None, 0
     for row, line in enumerate(lines[:_SEARCHED_LINES]):
-        is_data = not re.match(_NOT_DATA, line)
-        cells = {_key(cell) for cell in re.split(r"[\t,;]", line) + re.split(r"[\s,;]", line)}
-        lacks = [own[0] for own in required if cells.isdisjoint(own)]
+        is_data = not re.match(_NOT_DATA, line.replace('"', ""))
+        splits = [{_key(cell) for cell in line.split(mark)} for mark in ("\t", ",", ";", None)]
+        lacks = min(
+            ([name for name, own in required.items() if cut.isdisjoint(own)] for cut in splits),
+            key=len,
+        )
         # A title may mention the columns too, so the last such line above the data is the header.
         if required and not lacks:
             start = row
         elif is_data and start is not None:
             break
         elif is_data and headerless is not None and re.match(headerless, line.replace('"', "")):
+            if above and _width(lines[above - 1], line) == _width(line, line):
+                raise InputError(
+                    f"{path}, line {above}: {lines[above - 1][:80]!r} is neither data nor a header "
+                    f"that can be read: it has no column {' or '.join(absent)}."
+                )
             return row, False
         elif is_data and not required:
             return row, True
-        absent = min(absent, lacks, key=len)
+        absent, above = min(absent, lacks, key=len), row + 1 if is_data else above
     if start is not None:
         return start, True
     if not (shown := next((line for line in lines if line.strip()), None)):
         raise InputError(f"{path} is empty.")
     raise InputError(
         f"{path} has no column {' or '.join(absent)}. It needs a header row with "
-        f"{', '.join(own[0] for own in required)}, but starts with {shown[:80]!r}."
+        f"{', '.join(required)}, but starts with {shown[:80]!r}."
     )
+
+
+def _width(line: str, like: str) -> int:
+    return len(re.split(r"\t" if "\t" in like else r"[\s,;]+", line.strip("\t,; ")))
 
 
 def _cells(path: PathLike, first_line: str, rest: str, skipped: int) -> pd.DataFrame:
     """The rows that are not blank, split at the separator of the first."""
     from clevercsv import Detector
 
-    dialect = Detector().detect(
-        first_line.strip(" "), delimiters="\t" if "\t" in first_line else ",; "
-    )
-    separator = (dialect.delimiter if dialect else None) or "\t"
     text = first_line + rest
     lines = text.split("\n")
+    sample = "\n".join(line.strip(" ") for line in lines[:10] if line)
+    dialect = Detector().detect(sample, delimiters="\t" if "\t" in first_line else ",; ")
+    separator = (dialect.delimiter if dialect else None) or "\t"
     if separator == " ":
         width = max(len(line.split()) for line in lines)
     else:

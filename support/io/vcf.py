@@ -25,7 +25,8 @@ _SAMPLED_RECORDS = 2000
 def open_vcf_file(path: Path, people: Sequence[str] | None) -> "IndexedVcf | ParsedVcf":
     """A reader of `path` that can give the calls of those of `people` who are in it."""
     for index_path in index_paths(path):
-        with suppress(OSError, EOFError, ValueError, zlib.error, struct.error):
+        # If anything is amiss, reading the whole file settles whether it or the index is at fault.
+        with suppress(OSError, EOFError, LookupError, ValueError, zlib.error, struct.error):
             index = _bgzf.Index.read(index_path)
             # The records must end where the index says: at the empty block that closes the file.
             size, time = stamp(path)
@@ -64,11 +65,17 @@ class VcfHeader:
 def _check_ends(path: Path) -> None:
     """Refuse what htslib would not recognise, or would read as a shorter file."""
     with opened(path) as file:
-        if not file.read(16).startswith((b"##fileformat=VCF", b"BCF\2")):
+        magic = file.readline(100)
+        if not (is_text := magic.startswith(b"##fileformat=VCF")) and magic[:4] != b"BCF\2":
             raise InputError(
                 f"{path} is not a VCF, BCF or tree sequence file. A VCF starts with "
                 "'##fileformat=VCF', with no byte-order mark or other line before it."
             )
+        # htslib passes over calls beyond the last sample, which may hide a name that is missing.
+        body = (line for line in file if not line.startswith(b"##")) if is_text else iter(())
+        names, record = (len(next(body, b"").rstrip().split(b"\t")) for _ in range(2))
+        if record > names > 1:
+            raise damaged(path, f"its first record has {record} columns, and its header {names}")
     with path.open("rb") as file:
         start = file.read(16)
         file.seek(max(0, file.seek(0, os.SEEK_END) - 1000))
@@ -99,6 +106,8 @@ class IndexedVcf(VcfHeader):
         super().__init__(path)
         self.index_path, self.listing = index_path, Listing.VARIANTS
         names = dict(enumerate(index.names)) or self.contigs
+        if len({contig_key(names[number]) for number in index.tails}) < len(index.tails):
+            raise ValueError("One query cannot find a contig that has two spellings.")
         extents: dict[str, Region] = {}
         with open_vcf(path, ()) as vcf:
             vcf.set_index(str(index_path))

@@ -1,0 +1,64 @@
+import os
+
+import pytest
+from matplotlib.figure import Figure
+
+from support.core.errors import InputError
+from support.io import check_outputs, replacing, write_figure
+
+
+def test_an_interrupted_write_harms_nothing(text_file, tmp_path):
+    path = text_file("old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as file:
+        file.write(b"half")
+        raise KeyboardInterrupt
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_text() == "old"
+
+
+def test_links_and_permissions_are_kept(text_file, tmp_path):
+    (path := text_file("old")).chmod(0o600)
+    (link := tmp_path / "link").symlink_to(path)
+    with replacing(link) as file:
+        file.write(b"new")
+    assert (link.is_symlink(), path.read_text(), path.stat().st_mode & 0o777) == (
+        True,
+        "new",
+        0o600,
+    )
+
+
+def test_pipes_and_standard_output_are_written_in_place(tmp_path, capfd):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    for path in (pipe, "/dev/stdout"):
+        with replacing(path) as file:
+            file.write(b"text")
+    assert os.read(reader, 10) == b"text"
+    os.close(reader)
+    assert capfd.readouterr().out == "text"
+
+
+def test_outputs_are_checked(text_file, tmp_path):
+    source, new = text_file("input"), tmp_path / "new"
+    (soft := tmp_path / "soft").symlink_to(source)
+    (hard := tmp_path / "hard").hardlink_to(source)
+    check_outputs([new, None, "/dev/null", "/dev/null"], [source, None])
+    for outputs, message in [
+        ([source], "is the input"),
+        ([soft], "is the input"),
+        ([hard], "is the input"),
+        ([new, tmp_path / ".." / tmp_path.name / "new"], "Two outputs"),
+        ([new / "deeper"], "no folder"),
+        ([tmp_path], "is a folder"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            check_outputs(outputs, [source])
+
+
+def test_a_figure_takes_the_format_of_its_name(tmp_path):
+    for name, start in [("a.PNG", b"\x89PNG"), ("a.pdf", b"%PDF"), ("a.svg", b"<?xml")]:
+        write_figure(Figure(figsize=(1, 1)), tmp_path / name)
+        assert (tmp_path / name).read_bytes().startswith(start)
+    with pytest.raises(InputError, match=r"\.png, \.pdf or \.svg"):
+        write_figure(Figure(), tmp_path / "a.txt")

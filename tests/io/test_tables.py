@@ -1,0 +1,111 @@
+import gzip
+import math
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from support.core.errors import InputError
+from support.io import numbers, read_table, table_writer, whole_numbers, write_table
+
+CLEAN = "sample\tdose\tnote\n007\t0.5\tNA\nMüller\t12.25\t-9\n"
+SAVED = {
+    "clean": CLEAN,
+    "commas": CLEAN.replace("\t", ","),
+    "commas and spaces": CLEAN.replace("\t", " , "),
+    "decimal commas": CLEAN.replace("\t", ";").replace(".", ","),
+    "aligned": "  " + CLEAN.replace("\t", "   ").replace("\n", " \n "),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "other case": CLEAN.replace("sample", "#SAMPLE").replace("dose", "Dose"),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\t\t\n\n"),
+    "title": "Table 1, by site; draft\n\n" + CLEAN,
+    "title with the columns": "Each sample and its dose\n" + CLEAN,
+    "comments": "# made today\n" + CLEAN.replace("Müller", "# checked, twice\nMüller"),
+    "trailing separators": CLEAN.replace("\t", ",").replace("\n", ",,\n"),
+    "quoted": '"sample","dose","note"\n"007","0,5","NA"\n"Müller","12,25","-9"',
+}
+
+
+def assert_clean(path):
+    table = read_table(path, ("sample", "dose"), ("note", "sex"))
+    assert list(table.columns) == ["sample", "dose", "note"]
+    assert table[["sample", "note"]].to_numpy().tolist() == [["007", "NA"], ["Müller", "-9"]]
+    assert numbers(table, "dose").tolist() == [0.5, 12.25]
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_as_people_save_it(text_file, form):
+    assert_clean(text_file(SAVED[form]))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["t.txt", "t.txt.gz"])
+def test_encodings_and_gzip(text_file, encoding, name):
+    assert_clean(text_file(CLEAN, name, encoding))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("sample\tsize\na\t1\n", "no column dose"),
+        ("title\n\nsample,dose\n\na,1\nb,lots\n", "line 6, column dose: 'lots' is not a number"),
+        ("sample,dose\na,1\nb,inf\n", "line 3"),
+        ("sample,dose\na,1\nb\n", "line 3"),
+        ("sample,dose\na,1\nb,2,5\n", "line 3: there are more fields"),
+        ("sample;dose\na;4,500\nb;300\n", "line 2.*thousands"),
+        ('sample,dose\na,1\n"b,2\nc,3\n', "line 3: a quotation mark"),
+        ("sample,dose,Dose\na,1,2\n", "two columns named dose"),
+        ("PK\x03\x04\0\0", "not text"),
+    ],
+)
+def test_errors_name_the_file_and_line(text_file, text, message):
+    with pytest.raises(InputError, match=rf"table\.txt.*{message}"):
+        numbers(read_table(text_file(text), ("sample", "dose")), "dose")
+
+
+def test_a_truncated_table_is_an_error(tmp_path):
+    (path := tmp_path / "t.gz").write_bytes(gzip.compress(CLEAN.encode())[:-9])
+    with pytest.raises(InputError, match="cut short"):
+        read_table(path)
+
+
+def test_missing_and_whole_numbers(text_file):
+    table = read_table(text_file("a\tb\tc\nNA\t1e+06\t1\n..\t1,200,300\t2.5\n\t7\t3\n-9\t8.0\t4\n"))
+    assert [x for x in numbers(table, "a", missing=True) if not math.isnan(x)] == [-9]
+    assert whole_numbers(table, "b").tolist() == [1_000_000, 1_200_300, 7, 8]
+    with pytest.raises(InputError, match=r"line 3.*not a whole number"):
+        whole_numbers(table, "c")
+
+
+@settings(max_examples=80, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(
+    st.lists(st.text("ab07é=+-@#'\",; \t\n(", max_size=6).map(str.strip), min_size=1, max_size=4)
+)
+def test_written_text_reads_back(tmp_path, names):
+    frame = pd.DataFrame({"sample": names, "n": range(len(names))})
+    write_table(frame, path := tmp_path / "t.tsv")
+    assert read_table(path, ("sample", "n"))["sample"].tolist() == names
+
+
+def test_formulas_are_written_as_text(capsys):
+    write_table(pd.DataFrame({"sample": ["=1+1", "-9", "+"], "x": [-1.5, math.nan, 2]}), None)
+    assert capsys.readouterr().out == "sample\tx\n'=1+1\t-1.5\n-9\tNA\n+\t2.0\n"
+
+
+def test_chunks_are_appended_under_one_header(tmp_path):
+    with table_writer(path := tmp_path / "t.tsv.gz", ["a", "b"]) as append:
+        append(pd.DataFrame({"b": [2], "a": [1]}))
+        append(pd.DataFrame({"a": [], "b": []}))
+        append(pd.DataFrame({"a": [3], "b": [4]}))
+        assert not path.exists()
+    assert gzip.decompress(path.read_bytes()) == b"a\tb\n1\t2\n3\t4\n"
+
+
+def test_an_empty_table_keeps_its_header(tmp_path):
+    write_table(pd.DataFrame(columns=["a", "b"]), path := tmp_path / "t.tsv")
+    assert path.read_text() == "a\tb\n"
+    assert read_table(path, ("a", "b")).shape == (0, 2)
