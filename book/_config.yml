@@ -37,8 +37,7 @@ sphinx:
       - support.book.buttons
       - support.book.reference
     autodoc_member_order: bysource
-    autodoc_typehints: description
-    autodoc_typehints_description_target: documented_params
+    autodoc_typehints: none  # NumPy's ArrayLike would be spelt out over three lines.
     bibtex_default_style: plain
     bibtex_reference_style: author_year
     default_role: code

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import yaml
 from jupytext.myst import MystMetadataParsingError, myst_to_notebook
 from nbformat import NotebookNode
-from nbformat.v4 import new_markdown_cell, new_output
+from nbformat.v4 import new_output
 
 from support.book import sliders
 
@@ -31,12 +31,13 @@ class MarkupError(ValueError):
 def read(text: str) -> NotebookNode:
     """A chapter's source as a notebook."""
     try:
-        notebook: NotebookNode = myst_to_notebook(text)
+        notebook: NotebookNode = myst_to_notebook(text, add_source_map=True)
     except (MystMetadataParsingError, yaml.YAMLError) as error:
         raise MarkupError(
             f"{error}\nBegin a caption or alt text with '>-' and a new line."
         ) from None
     notebook.metadata = {
+        "source_map": notebook.metadata.source_map,  # So that a warning gives the source's line.
         "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
         "language_info": {"name": "python", "pygments_lexer": "ipython3"},
     }
@@ -62,9 +63,10 @@ def not_run(text: str) -> NotebookNode:
         fill_in(cell, lambda _: "?")
         if "caption" in cell.metadata:
             cell.outputs = [new_output("display_data", {"text/html": "<p>Not drawn.</p>"})]
-    title = re.search(r"^# .*\n?", notebook.cells[0].source, flags=re.MULTILINE)
-    first, split = notebook.cells[0].source, title.end() if title else 0
-    notebook.cells[:1] = map(new_markdown_cell, (first[:split], _NO_DATA, first[split:]))
+    first = notebook.cells[0]
+    first.source = re.sub(
+        r"(?m)^# .*", lambda title: f"{title[0]}\n\n{_NO_DATA}", first.source, count=1
+    )
     return notebook
 
 

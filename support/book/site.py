@@ -53,7 +53,7 @@ def render(source: Path, html: Path) -> list[str]:
     text = re.sub(r"\x1b\[[0-9;]*m", "", log.getvalue()).replace(f"{source}/", "").strip()
     if failure:
         raise InputError(f"Sphinx could not build the book:\n{text}")
-    return text.splitlines()
+    return text.replace(".ipynb:", ".md:").splitlines()
 
 
 def is_missing_target(warning: str) -> bool:

@@ -19,7 +19,7 @@ app = typer.Typer(help="Build the book, or copy its chapters as notebooks.", no_
 Chapters = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[CHAPTER]...",
+        metavar="CHAPTER",
         help="A chapter (2-tracts/1-first-hmm, or first-hmm) or a part (2-tracts). [default: all]",
     ),
 ]

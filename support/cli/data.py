@@ -31,7 +31,7 @@ def list_sets() -> None:
 @app.command()
 def fetch(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="Data sets. [default: all]")
+        list[str] | None, typer.Argument(metavar="NAME", help="Data sets. [default: all]")
     ] = None,
     out: Annotated[
         Path | None,

@@ -103,7 +103,7 @@ def test_a_case_study_without_data_gets_a_notice_and_fails_only_a_strict_build(
 
     strict = build(root / "_build", ["case"], root=root, strict=True)
     assert "was not run" in strict.faults[0]
-    assert "no-such-directive" in strict.faults[1]
+    assert re.match(r"chapters/2-tracts/1-case\.md:1\d\d: .*no-such-directive", strict.faults[1])
     assert ["2-draft" in line for line in strict.notices] == [True]
 
 
