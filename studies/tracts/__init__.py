@@ -1,0 +1,1 @@
+"""Training and testing the tract callers."""

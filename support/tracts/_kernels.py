@@ -1,0 +1,211 @@
+"""Compiled loops of the tract callers. They see arrays only."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from support.core.jit import jit
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Bytes = NDArray[np.uint8]
+Indices = NDArray[np.int64]
+Row = tuple[np.float32, ...]
+
+_FLOOR = np.float32(1e-30)  # Keeps the arithmetic clear of slow subnormal numbers.
+_SMALL = np.float32(1e-18)
+_ONE = np.float32(1)
+
+
+@jit
+def _count_mismatches(
+    focal: NDArray[np.int8], trunk: Bytes, first: int, last: int, counts: NDArray[np.int32]
+) -> int:
+    """Fill `counts` with each haplotype's mismatches beyond the fewest, and return the fewest."""
+    counts[:] = 0
+    for site in range(first, last):
+        if focal[site] >= 0:
+            allele, row = np.uint8(focal[site]), trunk[site]
+            for h in range(len(counts)):
+                counts[h] += row[h] ^ allele
+    fewest = counts[0]
+    for h in range(len(counts)):
+        fewest = min(fewest, counts[h])
+    for h in range(len(counts)):
+        # A haplotype seven mismatches behind the best is out of the race anyway.
+        counts[h] = min(counts[h] - fewest, 7)
+    return int(fewest)
+
+
+@jit
+def csd_sweep(
+    focal: NDArray[np.int8],
+    trunk: Bytes,
+    outgroup: int,
+    site_edges: Indices,
+    all_match: Floats,
+    odds: Floats,
+    marginal: Floats,
+    modern_classes: int,
+    stay: Floats,
+    jump: Floats,
+    level: Indices,
+    leftwards: bool,
+) -> tuple[Floats, Doubles]:
+    """One pass of the conditional sampling HMM, in time linear in the number of haplotypes.
+
+    The trunk's first `outgroup` columns serve the first `modern_classes` classes, and the rest
+    serve the archaic classes. Returns the archaic states, windows by classes by haplotypes, and
+    each window's scale. Rightwards the states include their window's emission and are divided by
+    the scales through that window; leftwards they include neither.
+    """
+    windows, classes = all_match.shape
+    archaic = trunk.shape[1] - outgroup
+    modern = np.zeros((modern_classes, outgroup), dtype=np.float32)
+    ancient = np.zeros((classes - modern_classes, archaic), dtype=np.float32)
+    kept = np.empty((windows, classes - modern_classes, archaic), dtype=np.float32)
+    scales = np.empty(windows)
+    counts = np.zeros(trunk.shape[1], dtype=np.int32)
+    totals, inflow = np.zeros(classes, dtype=np.float32), marginal.copy()
+    common = np.empty(classes, dtype=np.float32)
+    rescale, here, largest = _ONE, 0, odds.max()
+    for step in range(windows):
+        w = windows - 1 - step if leftwards else step
+        if step:
+            here = level[w if leftwards else w - 1]
+            inflow[:] = 0
+            for k in range(classes):
+                mass = totals[k] * rescale
+                for s in range(classes):
+                    inflow[s] += mass * jump[here, k, s]
+        fewest = _count_mismatches(focal, trunk, site_edges[w], site_edges[w + 1], counts)
+        # Only ratios between states matter, so mismatches that all share are scaled by the largest.
+        for s in range(classes):
+            common[s] = all_match[w, s]
+        for _ in range(fewest):
+            for s in range(classes):
+                common[s] = max(common[s] * odds[s] / largest, _FLOOR)
+
+        for s in range(modern_classes):
+            one = odds[s]
+            two = one * one
+            four = two * two
+            keep = stay[here, s] * rescale * common[s]
+            enter = inflow[s] / np.float32(outgroup) * common[s]
+            row, total = modern[s], np.float32(0)
+            for h in range(outgroup):
+                d = counts[h]
+                factor = (one if d & 1 else _ONE) * (two if d & 2 else _ONE)
+                factor *= four if d & 4 else _ONE
+                value = max((keep * row[h] + enter) * factor, _FLOOR)
+                row[h] = value
+                total += value
+            totals[s] = total
+        for a in range(classes - modern_classes):
+            s, total = modern_classes + a, np.float32(0)
+            for h in range(archaic):
+                value = stay[here, s] * rescale * ancient[a, h] + inflow[s] / np.float32(archaic)
+                kept[w, a, h] = value
+                value *= common[s]
+                for _ in range(counts[outgroup + h]):
+                    value = max(value * odds[s], _FLOOR)
+                ancient[a, h] = value
+                total += value
+            totals[s] = total
+
+        scales[w] = totals.sum()
+        rescale = np.float32(1 / scales[w])
+        if not leftwards:
+            for a in range(classes - modern_classes):
+                for h in range(archaic):
+                    kept[w, a, h] = ancient[a, h] * rescale
+    return kept, scales
+
+
+# The next two take `initial` as a tuple: its length is then known when they are compiled, and
+# their short loops are unrolled.
+
+
+@jit
+def window_emissions(codes: Bytes, site_edges: Indices, table: Floats, initial: Row) -> Floats:
+    """Windows by states: the product of `table` over each window's sites, up to a constant."""
+    windows, states = len(site_edges) - 1, len(initial)
+    emission, row = np.empty((windows, states), np.float32), np.empty(states, np.float32)
+    for w in range(windows):
+        for k in range(states):
+            row[k] = 1
+        for site in range(site_edges[w], site_edges[w + 1]):
+            code, total = codes[site], np.float32(0)
+            for k in range(states):
+                row[k] = max(row[k] * table[code, k], _SMALL)
+                total += row[k]
+            if total < 1e-3:
+                for k in range(states):
+                    row[k] /= total
+        for k in range(states):
+            emission[w, k] = row[k]
+    return emission
+
+
+@jit
+def forward_backward(
+    emission: Floats, initial: Row, transitions: Floats, level: Indices, flows: Doubles
+) -> Floats:
+    """Posterior of each state in each window; `level` picks the transitions of each step.
+
+    Unless `flows` is empty, the expected numbers of transitions are added to it.
+    """
+    windows, states = len(emission), len(initial)
+    posterior = np.empty((windows, states), dtype=np.float32)
+    reverse = np.ascontiguousarray(transitions.transpose(0, 2, 1))
+    carried, weighted = np.array(initial), np.empty(states, dtype=np.float32)
+    for w in range(windows):
+        _absorb(carried, emission[w], weighted, initial)
+        for k in range(states):
+            posterior[w, k] = weighted[k]
+        if w + 1 < windows:
+            _advance(weighted, reverse[level[w]], carried, initial)
+
+    carried[:] = 1
+    for w in range(windows - 2, -1, -1):
+        _absorb(carried, emission[w + 1], weighted, initial)
+        _advance(weighted, transitions[level[w]], carried, initial)
+        total = np.float32(0)
+        for k in range(states):
+            total += posterior[w, k] * carried[k]
+        for j in range(len(flows)):
+            for k in range(states):
+                flows[j, k] += posterior[w, j] / total * transitions[level[w], j, k] * weighted[k]
+        for k in range(states):
+            posterior[w, k] *= carried[k] / total
+    return posterior
+
+
+@jit
+def _absorb(prior: Floats, likelihood: Floats, out: Floats, initial: Row) -> None:
+    total = np.float32(0)
+    for k in range(len(initial)):
+        out[k] = max(prior[k] * likelihood[k], _FLOOR)
+        total += out[k]
+    for k in range(len(initial)):
+        out[k] = max(out[k] / total, _SMALL)
+
+
+@jit
+def _advance(vector: Floats, matrix: Floats, out: Floats, initial: Row) -> None:
+    for k in range(len(initial)):
+        total = np.float32(0)
+        for j in range(len(initial)):
+            total += vector[j] * matrix[k, j]
+        out[k] = total
+
+
+@jit
+def class_totals(codes: Bytes, site_edges: Indices, posterior: Floats, classes: int) -> Doubles:
+    """Classes by states: the expected number of sites."""
+    totals = np.zeros((classes, posterior.shape[1]))
+    for w in range(len(posterior)):
+        for site in range(site_edges[w], site_edges[w + 1]):
+            row = totals[codes[site]]
+            for k in range(len(row)):
+                row[k] += posterior[w, k]
+    return totals

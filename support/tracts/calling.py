@@ -1,0 +1,128 @@
+"""The tract caller's entry point."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, get_args
+
+import demes
+
+from support.core.errors import InputError, unknown_name
+from support.core.genetic_map import GeneticMap
+from support.core.genotypes import GenotypeSource, sample_indices
+from support.core.parallel import Progress, parallel_map
+from support.core.regions import Region, find_contig
+from support.core.trees import as_source
+from support.tracts.calls import Calls, assemble
+from support.tracts.chunk import Job, call_chunk
+from support.tracts.decoding import CsdOptions, Model
+from support.tracts.history import History
+from support.tracts.parameters import Parameters, shipped_parameters
+from support.tracts.training import train
+
+if TYPE_CHECKING:
+    import tskit
+
+CHUNK = 5_000_000
+BATCH = 250
+"""Bases and targets in memory at once."""
+
+
+def call(
+    genotypes: "GenotypeSource | tskit.TreeSequence",
+    *,
+    target: Sequence[str],
+    outgroup: Sequence[str],
+    archaic: Mapping[str, Sequence[str]] | None = None,
+    model: Model = "auto",
+    history: History | demes.Graph | Parameters | None = None,
+    genetic_map: GeneticMap | None = None,
+    region: Region | None = None,
+    threshold: float | None = None,
+    csd: CsdOptions | None = None,
+    sites: bool = False,
+    posterior: bool = False,
+    jobs: int = 1,
+    progress: Progress | None = None,
+) -> Calls:
+    """Find archaic tracts in each of the `target` samples.
+
+    Parameters
+    ----------
+    outgroup
+        Samples without the archaic ancestry, such as Africans.
+    archaic
+        The samples of each archaic population. With two or more, each tract's source is named.
+    model
+        ``auto`` takes the ``blend`` where targets and outgroup are phased and there is an archaic
+        genome, and ``pattern`` elsewhere. ``csd`` is the paper's model.
+    history
+        With none, the shipped parameters serve. With one, they are first retrained for it; pass
+        the result of :func:`train` in its place to do that only once. ``csd`` needs no training.
+    threshold
+        Of the posterior: by default 0.5, or the paper's 0.42 for ``csd``.
+    sites, posterior
+        Whether to keep the informative sites, and the posterior along the genome.
+
+    See :doc:`/chapters/2-tracts/3-how-good`.
+    """
+    source, archaic = as_source(genotypes), dict(archaic or {})
+    _check_people(source, {"target": target, "outgroup": outgroup}, archaic)
+    if model not in get_args(Model):
+        raise unknown_name("model", model, get_args(Model))
+    if model in ("csd", "blend") and not archaic:
+        raise InputError(f"Model {model} needs an archaic genome. Give one, or choose pattern.")
+    if csd and model != "csd":
+        raise InputError("The pseudo-haplotype, smoothing and trunk belong to model csd alone.")
+    threshold = threshold if threshold is not None else 0.42 if model == "csd" else 0.5
+    if not 0 < threshold < 1:
+        raise InputError(f"The threshold is a probability between 0 and 1, not {threshold}.")
+    regions = source.regions()
+    if region:
+        contig = find_contig(region.contig, (r.contig for r in regions), where="the genotypes")
+        regions = [whole.clip(region) for whole in regions if whole.contig == contig]
+
+    if isinstance(history, demes.Graph):
+        history = History.from_graph(history, archaic=list(archaic))
+    parameters = history if isinstance(history, Parameters) else shipped_parameters()
+    if isinstance(history, History) and model != "csd":
+        parameters = train(history, jobs=jobs, progress=progress)
+    job = Job(
+        source=source,
+        outgroup=outgroup,
+        archaic=archaic,
+        model=model,
+        history=history if isinstance(history, History) else parameters.history,
+        parameters=parameters,
+        genetic_map=genetic_map,
+        options=csd or CsdOptions(),
+        threshold=threshold,
+        keep_sites=sites,
+        keep_posterior=posterior,
+    )
+    batches = [list(target[i : i + BATCH]) for i in range(0, len(target), BATCH)]
+    work = [
+        (chunk, batch) for whole in regions for chunk in whole.chunks(CHUNK) for batch in batches
+    ]
+    found = list(parallel_map(partial(call_chunk, job), work, jobs=jobs, progress=progress))
+    records = sum((chunk.records for chunk in found[:: len(batches)]), Counter[str]())
+    return assemble(found, records, list(archaic), [whole.contig for whole in regions])
+
+
+def _check_people(
+    source: GenotypeSource,
+    modern: Mapping[str, Sequence[str]],
+    archaic: Mapping[str, Sequence[str]],
+) -> None:
+    seen: dict[str, str] = {}
+    for part, names in [*modern.items(), *archaic.items()]:
+        if isinstance(names, str) or not len(names):
+            raise InputError(f"{part} must be a list of one or more samples.")
+        sample_indices(source.samples, names)
+        for name in names:
+            if name in seen:
+                raise InputError(
+                    f"Sample {name} is given twice, in {seen[name]} and in {part}. "
+                    "A sample can play only one part."
+                )
+            seen[name] = part
