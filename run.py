@@ -8,6 +8,7 @@ python3 run.py bench [PART...]     time the package beside its peers
 """
 
 import os
+import signal
 import subprocess
 import sys
 from itertools import takewhile
@@ -55,7 +56,7 @@ if __name__ == "__main__":
         sys.exit("This needs Python 3.11 or newer, on Linux or macOS. On Windows, use WSL.")
     set_up()
     os.environ["PATH"] = f"{VENV}/bin{os.pathsep}{os.environ['PATH']}"
-    try:
-        sys.exit(max((abs(subprocess.call(c, cwd=ROOT)) for c in tasks(rest)[task]), default=0))
-    except KeyboardInterrupt:
-        sys.exit(130)
+    interrupts: list[int] = []  # Leave Ctrl-C to the program: JupyterLab asks, then tidies up.
+    signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
+    codes = [subprocess.call(command, cwd=ROOT) for command in tasks(rest)[task] if not interrupts]
+    sys.exit(max(map(abs, codes), default=0))
