@@ -1,0 +1,98 @@
+"""Traits and covariates: who has them, and the projection that removes the covariates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from support.core.errors import InputError
+
+Floats = NDArray[np.float64]
+Columns = pd.DataFrame | pd.Series | ArrayLike
+"""Numbers with a row for each person of the genotypes, in their order. NaN is missing."""
+
+_COLLINEAR = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class TraitGroup:
+    """Traits that were measured on the same people. Everyone else has rows of zeros."""
+
+    names: list[str]
+    kept: NDArray[np.bool_]
+    basis: Floats
+    """Q: orthonormal columns that span the intercept and the covariates."""
+    residuals: Floats
+    """Py, a column a trait."""
+    dropped: list[str]
+    """Covariates that are constant, or combinations of earlier ones, among these people."""
+
+    @property
+    def people(self) -> int:
+        """N."""
+        return int(self.kept.sum())
+
+    def project(self, matrix: Floats) -> Floats:
+        """P times `matrix`."""
+        matrix = matrix * self.kept[:, None]
+        return np.asarray(matrix - self.basis @ (self.basis.T @ matrix))
+
+
+def as_columns(values: Columns, people: int, kind: str) -> pd.DataFrame:
+    """`values` as a frame of floats with a text name for each column."""
+    table = pd.DataFrame(values).astype(np.float64)  # type: ignore[arg-type]
+    if len(table) != people:
+        raise InputError(f"The {kind}s have {len(table):,} rows, for {people:,} people.")
+    table.columns = [name if isinstance(name, str) else f"{kind}{name + 1}" for name in table]  # type: ignore[operator]
+    if not table.columns.is_unique:
+        twice = table.columns[table.columns.duplicated()][0]
+        raise InputError(f"Two {kind}s are named {twice}. Rename one.")
+    if np.isinf(table.to_numpy()).any():
+        raise InputError(f"A {kind} is infinite. Use NaN for a value that is not known.")
+    return table.reset_index(drop=True)
+
+
+def group_traits(traits: pd.DataFrame, covariates: Columns | None) -> list[TraitGroup]:
+    """Gather the traits that have the same people, and regress the covariates out of each."""
+    people = len(traits)
+    given = as_columns(
+        np.zeros((people, 0)) if covariates is None else covariates, people, "covariate"
+    )
+    known = traits.notna().to_numpy() & given.notna().to_numpy().all(axis=1, keepdims=True)
+    patterns: dict[bytes, list[str]] = {}
+    for name, column in zip(traits.columns, known.T, strict=True):
+        patterns.setdefault(column.tobytes(), []).append(name)
+    if not patterns:
+        raise InputError("There is no trait to analyse.")
+    return [
+        _group(traits[names], given, np.frombuffer(pattern, dtype=bool))
+        for pattern, names in patterns.items()
+    ]
+
+
+def _group(traits: pd.DataFrame, covariates: pd.DataFrame, kept: NDArray[np.bool_]) -> TraitGroup:
+    if kept.sum() < covariates.shape[1] + 4:
+        raise InputError(
+            f"Only {kept.sum()} people have trait {traits.columns[0]} and all "
+            f"{covariates.shape[1]} covariates. Leave out that trait, or some covariates."
+        )
+    vectors, dropped = (kept / np.sqrt(kept.sum()))[None, :], []
+    for name in covariates:
+        column = np.where(kept, covariates[name] - covariates[name].to_numpy()[kept][0], 0)
+        rest = column - (vectors @ column) @ vectors
+        rest -= (vectors @ rest) @ vectors  # Once more, against rounding.
+        if np.linalg.norm(rest) > _COLLINEAR * np.linalg.norm(column):
+            vectors = np.vstack([vectors, rest / np.linalg.norm(rest)])
+        else:
+            dropped.append(str(name))
+    values = traits.to_numpy()
+    values = np.where(kept[:, None], values - values[kept][0], 0)
+    residuals = values - vectors.T @ (vectors @ values)
+    flat = np.linalg.norm(residuals, axis=0) <= _COLLINEAR * np.linalg.norm(values, axis=0)
+    if flat.any():
+        raise InputError(
+            f"Trait {traits.columns[flat][0]} is constant, or the covariates determine it. Leave "
+            "out the trait, or the covariate that repeats it."
+        )
+    return TraitGroup(list(traits.columns), kept, vectors.T.copy(), residuals, dropped)

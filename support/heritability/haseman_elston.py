@@ -1,0 +1,212 @@
+"""Heritability by randomised Haseman-Elston regression."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from support.core.errors import InputError
+from support.core.genotypes import GenotypeSource
+from support.core.jackknife import jackknife_se, leave_one_out
+from support.core.packed import Calls, as_packed
+from support.core.packed_rows import LANES
+from support.core.parallel import Progress
+from support.heritability._equations import quantities, solve
+from support.heritability._moments import Layout, exact_pass, probe_pass
+from support.heritability.bins import Bins
+from support.heritability.covariates import Columns, TraitGroup, as_columns, group_traits
+
+if TYPE_CHECKING:
+    import tskit
+
+Floats = NDArray[np.float64]
+Probes = int | Floats | Literal["auto", "exact"]
+
+NOISE_LIMIT = 0.2
+"""By default, probes are added until their noise is under this share of every standard error."""
+
+SIGNIFICANT_Z = 3.0
+_Z_FOR_80_PERCENT = 0.8416
+_QUICK_FLOPS = 5e10
+_DENSE_BYTES = 5e8
+
+
+@dataclass(frozen=True, eq=False)
+class Heritability:
+    """Estimates for each trait, and how they were reached."""
+
+    table: pd.DataFrame
+    """Columns trait, quantity, estimate, se, and probe_noise: the probes' own standard error."""
+    traits: pd.DataFrame
+    """By trait: people, probes (0 for exact traces) and the covariates that were dropped."""
+    bins: Bins
+    """The bins that were fitted, without the SNPs that have one allele."""
+
+    def quantity(self, name: str) -> pd.DataFrame:
+        """One quantity by trait: estimate, se, probe_noise and z."""
+        rows = self.table[self.table["quantity"] == name].set_index("trait")
+        if rows.empty:
+            raise InputError(
+                f"The fit has no {name}. It has {self.table['quantity'].unique()[:6]}."
+            )
+        return rows.drop(columns="quantity").assign(z=rows["estimate"] / rows["se"])
+
+    @property
+    def noise_ratio(self) -> float:
+        """The largest probe noise, as a share of the standard error of its estimate."""
+        return float((self.table["probe_noise"] / self.table["se"]).max())
+
+    @property
+    def detectable(self) -> "pd.Series[float]":
+        """By trait, the NIM heritability that would reach Z = 3 four times in five."""
+        return (SIGNIFICANT_Z + _Z_FOR_80_PERCENT) * self.quantity("h2_nim")["se"]
+
+
+def estimate_heritability(
+    genotypes: "GenotypeSource | tskit.TreeSequence",
+    traits: Columns,
+    *,
+    bins: Bins | None = None,
+    covariates: Columns | None = None,
+    probes: Probes = "auto",
+    blocks: int = 100,
+    seed: int = 1,
+    jobs: int = 1,
+    progress: Progress | None = None,
+) -> Heritability:
+    """Split each trait's variance among bins of SNPs, with block-jackknife standard errors.
+
+    Traits that have the same people share all the passes over the genotypes. Negative estimates
+    are kept. See :eq:`he-normal-equations`.
+
+    Parameters
+    ----------
+    bins
+        By default one bin holds every SNP. With NIM bins, the result has ``h2_nim``,
+        ``h2_matched`` and ``delta_h2`` too.
+    covariates
+        An intercept is always added. People who lack one of them, or the trait, are left out.
+    probes
+        ``"auto"`` takes exact traces where they are quick, and otherwise as many random probes as
+        bring their noise under a fifth of every standard error. ``"exact"``, a number of probes,
+        or a matrix of people by probes overrides that.
+    """
+    packed = as_packed(genotypes)
+    people, snps = packed.shape
+    bins = bins or Bins(np.zeros(snps, dtype=np.intp), ("all",))
+    if len(bins.index) != snps:
+        raise InputError(f"The annotation has {len(bins.index):,} rows, for {snps:,} SNPs.")
+    if isinstance(probes, np.ndarray) and (probes.ndim != 2 or len(probes) != people):
+        raise InputError(f"The probes must be a matrix with a row for each of {people:,} people.")
+    if not isinstance(probes, np.ndarray) and probes not in ("auto", "exact") and int(probes) < 2:
+        raise InputError("Two probes or more are needed, to measure their noise.")
+    columns = as_columns(traits, people, "trait")
+    groups = group_traits(columns, covariates)
+    bins = bins.keeping((packed.frequency > 0) & (packed.frequency < 1))
+    if not bins.names:
+        raise InputError("No bin holds a SNP that varies among these people.")
+    layout = Layout.of(bins, blocks)
+    if not layout.removable.any():
+        raise InputError("Every bin lies within one jackknife block. Use more blocks.")
+
+    tables, about = {}, {}
+    for group in groups:
+        fit = _Fit(packed.calls, layout, group, bins, jobs, progress)
+        values, noise, used = fit.run(probes, np.random.default_rng(seed))
+        names, stacked = list(values), np.stack(list(values.values()), axis=1)
+        se = jackknife_se(stacked[1:])
+        for t, trait in enumerate(group.names):
+            found = {"estimate": stacked[0, :, t], "se": se[:, t], "probe_noise": noise[:, t]}
+            tables[trait] = pd.DataFrame({"trait": trait, "quantity": names, **found})
+            about[trait] = (group.people, used, group.dropped)
+    return Heritability(
+        pd.concat([tables[trait] for trait in columns.columns], ignore_index=True),
+        pd.DataFrame(
+            [about[trait] for trait in columns.columns],
+            index=columns.columns,
+            columns=["people", "probes", "dropped_covariates"],
+        ),
+        bins,
+    )
+
+
+_Found = tuple[dict[str, Floats], Floats, int]
+"""The quantities' replicates, their probe noise (quantities by traits), and the probes used."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """One group of traits, with the ways to get its traces."""
+
+    calls: Calls
+    layout: Layout
+    group: TraitGroup
+    bins: Bins
+    jobs: int
+    progress: Progress | None
+
+    def run(self, probes: Probes, rng: np.random.Generator) -> _Found:
+        people, snps = self.calls.people, len(self.layout.snps)
+        if isinstance(probes, np.ndarray):
+            cuts = range(LANES, probes.shape[1], LANES)
+            return self._probed(iter(np.split(probes.astype(np.float64), cuts, axis=1)))
+        if probes not in ("auto", "exact"):
+            return self._probed(_signs(rng, people, int(probes)))
+        dense = 8 * people * snps <= _DENSE_BYTES
+        if probes == "auto" and not (dense and people * snps**2 <= _QUICK_FLOPS):
+            # As many probes as people would cost what the exact traces do.
+            found = self._probed(_signs(rng, people, max(2, self.group.people)), adaptive=True)
+            if _quiet(*found):
+                return found
+        if dense and snps <= 50 * people:
+            values = self._values(*exact_pass(self.calls, self.layout, self.group))
+        else:
+            values = self._probed(_identity(self.group.kept))[0]
+        return values, np.zeros((len(values), len(self.group.names))), 0
+
+    def _values(self, linear: Floats, traces: Floats) -> dict[str, Floats]:
+        return quantities(solve(linear, traces, self.group, self.bins), self.bins)
+
+    def _probed(self, batches: Iterator[Floats], *, adaptive: bool = False) -> _Found:
+        run = partial(
+            probe_pass, self.calls, self.layout, self.group, jobs=self.jobs, progress=self.progress
+        )
+        first = run(next(batches), linear=None)
+        linear, traces, by_probe = first.linear, first.traces, first.by_probe
+
+        def result() -> _Found:
+            count = len(by_probe)
+            values = self._values(linear, traces / count)
+            others = self._values(linear[:1], leave_one_out(by_probe) / max(1, count - 1))
+            return values, jackknife_se(np.stack(list(others.values()), axis=1)), count
+
+        for batch in batches:
+            if adaptive and _quiet(*(found := result())):
+                return found
+            more = run(batch, linear=linear)
+            traces, by_probe = traces + more.traces, np.r_[by_probe, more.by_probe]
+        return result()
+
+
+def _quiet(values: dict[str, Floats], noise: Floats, probes: int) -> bool:
+    """Whether the noise is under the limit, with one standard error of its own to spare."""
+    se = jackknife_se(np.stack(list(values.values()), axis=1)[1:])
+    return bool((noise * (1 + 1 / np.sqrt(2 * probes)) <= NOISE_LIMIT * se).all())
+
+
+def _signs(rng: np.random.Generator, people: int, probes: int) -> Iterator[Floats]:
+    for start in range(0, probes, LANES):
+        yield np.where(rng.random((min(LANES, probes - start), people)) < 0.5, -1.0, 1.0).T
+
+
+def _identity(kept: NDArray[np.bool_]) -> Iterator[Floats]:
+    """Probes whose mean outer product is exactly the identity on the people who are kept."""
+    people = np.flatnonzero(kept)
+    for start in range(0, len(people), LANES):
+        yield np.sqrt(len(people)) * (
+            np.arange(len(kept))[:, None] == people[start : start + LANES]
+        )

@@ -1,0 +1,149 @@
+"""Linkage disequilibrium: LD scores, and pairs of SNPs in strong LD."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from support.core.errors import InputError
+from support.core.frequencies import minor
+from support.core.genotypes import GenotypeSource
+from support.core.packed import PackedGenotypes, as_packed, pieces
+from support.core.packed_rows import PackedRows
+from support.core.parallel import Progress
+from support.core.regions import WHOLE_CONTIG
+
+if TYPE_CHECKING:
+    import tskit
+
+Floats = NDArray[np.float64]
+Index = NDArray[np.intp]
+
+LD_WINDOW = 1_000_000
+LD_PEOPLE = 20_000
+_TILE = 512
+
+
+def unit_rows(rows: PackedRows, dtype: type = np.float64) -> Floats:
+    """SNPs by people, centred and of length 1, so that inner products are correlations."""
+    length = np.sqrt((rows.counts() * rows.values**2).sum(axis=1, keepdims=True))
+    return rows.unpack((rows.values / np.where(length > 0, length, 1)).astype(dtype))
+
+
+def in_order(genotypes: PackedGenotypes, snps: ArrayLike) -> Index:
+    """The numbers of `snps`, given by number or as a mask, sorted along the genome."""
+    given = np.asarray(snps)
+    index = np.flatnonzero(given) if given.dtype == bool else np.unique(given).astype(np.intp)
+    return index[np.argsort(genotypes.coordinates[index], kind="stable")]
+
+
+def ld_scores(
+    genotypes: "GenotypeSource | tskit.TreeSequence",
+    *,
+    window: int = LD_WINDOW,
+    classes: ArrayLike | None = None,
+    max_people: int = LD_PEOPLE,
+    progress: Progress | None = None,
+) -> Floats:
+    """Each SNP's sum of r squared with the SNPs within `window` bases, itself included.
+
+    Each term has its sampling bias removed; see :eq:`nim-ld-score`. A SNP that does not vary has
+    score NaN, and adds to no other's.
+
+    Parameters
+    ----------
+    classes
+        SNPs by classes, of 0 and 1. The result then has a column for the partners of each class.
+    max_people
+        A larger cohort is thinned to this many people, evenly spaced.
+    """
+    packed = as_packed(genotypes)
+    people, snps = packed.shape
+    if people < 3:
+        raise InputError("LD scores need three people or more.")
+    if people > max_people:
+        packed = packed.select(people=np.arange(max_people) * people // max_people)
+        people = max_people
+    member = np.ones((snps, 1)) if classes is None else np.asarray(classes, dtype=np.float64)
+    order = in_order(packed, np.ones(snps, dtype=bool))
+    at, window = packed.coordinates[order], min(window, WHOLE_CONTIG)
+    chromosomes = np.split(np.arange(snps), np.flatnonzero(np.diff(at) > window) + 1)
+    tiles = [tile for own in _gathered(chromosomes) for tile in pieces(own, _TILE)]
+    scores, varies = np.zeros(member.shape), np.zeros(snps, dtype=bool)
+    behind: list[tuple[Index, Floats]] = []
+    for done, tile in enumerate(tiles, start=1):
+        x = unit_rows(packed.rows(order[tile]), np.float32)
+        varies[order[tile]] = x.any(axis=1)
+        behind = [(t, y) for t, y in behind if at[tile[0]] - at[t[-1]] <= window] + [(tile, x)]
+        for other, y in behind:
+            near = np.searchsorted(at[other], at[tile[0]] - window)
+            ours, theirs = order[tile], order[other[near:]]
+            r2 = (x @ y[near:].T).astype(np.float64) ** 2
+            r2 -= (1 - r2) / (people - 2)
+            r2 *= np.abs(at[tile, None] - at[other[near:]]) <= window
+            scores[ours] += r2 @ (member[theirs] * varies[theirs, None])
+            if other is not tile:
+                scores[theirs] += r2.T @ (member[ours] * varies[ours, None])
+        if progress:
+            progress(done, len(tiles))
+    scores[~varies] = np.nan
+    return scores[:, 0] if classes is None else scores
+
+
+def _gathered(runs: list[Index]) -> list[Index]:
+    """Join neighbouring short runs, so that scattered SNPs do not each make a tile."""
+    starts = [0]
+    for run in runs:
+        if len(run) and run[0] - starts[-1] >= _TILE // 2:
+            starts.append(int(run[0]))
+    return np.split(np.concatenate(runs), starts[1:])
+
+
+def describe_snps(
+    genotypes: "GenotypeSource | tskit.TreeSequence",
+    is_nim: ArrayLike,
+    *,
+    window: int = LD_WINDOW,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """A row a SNP: chrom, position, id, is_nim, maf and ld_score."""
+    packed = as_packed(genotypes)
+    return packed.snps[["chrom", "position", "id"]].assign(
+        is_nim=np.asarray(is_nim, dtype=bool),
+        maf=minor(packed.frequency),
+        ld_score=ld_scores(packed, window=window, progress=progress),
+    )
+
+
+def linked_pairs(
+    genotypes: PackedGenotypes, first: ArrayLike, second: ArrayLike, *, window: int, min_r2: float
+) -> pd.DataFrame:
+    """The pairs within `window` bases whose r squared is `min_r2` or more, in genome order.
+
+    The columns are first and second, SNPs' numbers, and r2, taken over the people called at both.
+    """
+    ours, theirs = in_order(genotypes, first), in_order(genotypes, second)
+    at, window = genotypes.coordinates, min(window, WHOLE_CONTIG)
+    lows = np.searchsorted(at[theirs], at[ours] - window)
+    highs = np.searchsorted(at[theirs], at[ours] + window, "right")
+    found = [np.zeros((3, 0))]
+    for tile in pieces(np.arange(len(ours)), _TILE):
+        rows = genotypes.rows(ours[tile])
+        edges = np.zeros(len(theirs) + 1, dtype=np.intp)
+        np.add.at(edges, np.r_[lows[tile], highs[tile]], np.repeat([1, -1], len(tile)))
+        for near in pieces(np.flatnonzero(np.cumsum(edges)), 4 * _TILE):
+            i, j = np.nonzero((near >= lows[tile, None]) & (near < highs[tile, None]))
+            r2 = rows.r2(genotypes.rows(theirs[near]), i, j)
+            strong = r2 >= min_r2
+            found.append(np.array([tile[i[strong]], near[j[strong]], r2[strong]]))
+    i, j, r2 = np.hstack(found)
+    order = np.lexsort((j, i))
+    first, second = ours[i[order].astype(np.intp)], theirs[j[order].astype(np.intp)]
+    return pd.DataFrame({"first": first, "second": second, "r2": r2[order]})
+
+
+def neighbours(pairs: pd.DataFrame) -> dict[int, Index]:
+    """For each first SNP of :func:`linked_pairs`, its partners."""
+    second = pairs["second"].to_numpy()
+    return {int(snp): second[rows] for snp, rows in pairs.groupby("first").indices.items()}  # type: ignore[call-overload]

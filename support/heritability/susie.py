@@ -1,0 +1,166 @@
+"""The sum of single effects (SuSiE), from genotypes or from summary statistics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from support.core.errors import InputError
+from support.core.memory import require_memory
+from support.core.packed import PackedGenotypes
+from support.heritability.linkage import unit_rows
+
+Floats = NDArray[np.float64]
+Index = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class SusieModel:
+    """The prior and the stopping rule. The defaults are those of Wei et al."""
+
+    effects: int = 10
+    prior_variance: float = 0.1
+    """Of a standardised effect, as a share of the trait's variance. It is not estimated."""
+    coverage: float = 0.95
+    min_purity: float = 0.5
+    tolerance: float = 1e-3
+    max_sweeps: int = 100
+
+
+@dataclass(frozen=True, eq=False)
+class SusieFit:
+    """The posterior of one window."""
+
+    alpha: Floats
+    """Effects by SNPs: the chance that the effect sits at the SNP."""
+    sets: list[Index]
+    """The credible sets, without repeats and without those of low purity."""
+    residual_variance: float
+    elbo: Floats
+    """The evidence lower bound after each sweep."""
+    converged: bool
+
+    @property
+    def pip(self) -> Floats:
+        """Each SNP's posterior inclusion probability."""
+        return np.asarray(1 - np.prod(1 - self.alpha, axis=0))
+
+
+def susie(
+    genotypes: PackedGenotypes | ArrayLike, trait: ArrayLike, model: SusieModel | None = None
+) -> SusieFit:
+    """Fine-map one window: packed genotypes, or a matrix of people by SNPs with NaN for missing.
+
+    A missing call becomes its SNP's mean, and people whose `trait` is NaN are left out. Regress
+    covariates out of the trait first. A SNP that does not vary has probability 0.
+    """
+    y = np.asarray(trait, dtype=np.float64)
+    known = ~np.isnan(y)
+    if isinstance(genotypes, PackedGenotypes):
+        x = unit_columns(genotypes, known)
+    else:
+        x = np.asarray(genotypes, dtype=np.float64)
+        x = _to_unit(np.nan_to_num(x - np.nanmean(x, axis=0))[known])
+    return fit_window(x.T @ x, x.T @ _to_unit(y[known, None])[:, 0], int(known.sum()), model)
+
+
+def unit_columns(genotypes: PackedGenotypes, among: NDArray[np.bool_]) -> Floats:
+    """The people `among` by SNPs, each column centred and of length 1."""
+    people, snps = genotypes.shape
+    require_memory(16 * snps * (people + snps), "Fine-map a narrower window.")
+    x = unit_rows(genotypes.rows()).T
+    return x if among.all() else _to_unit(x[among])
+
+
+def _to_unit(x: Floats) -> Floats:
+    x -= x[0].copy()  # A constant column becomes exactly 0.
+    x -= x.mean(axis=0)
+    length = np.sqrt(np.einsum("ij,ij->j", x, x))
+    x /= np.where(length > 0, length, 1)
+    return x
+
+
+def susie_from_summary(
+    z: ArrayLike, ld: ArrayLike, people: float, model: SusieModel | None = None
+) -> SusieFit:
+    """Fine-map one window from its t statistics and the matrix of correlations between its SNPs.
+
+    The residual variance stays at the trait's, since a panel's LD cannot be trusted to estimate
+    it. Check the panel with :func:`ld_mismatch` first.
+    """
+    r = _correlations(z, people)
+    return fit_window(np.asarray(ld, dtype=np.float64), r, people, model, fixed_variance=True)
+
+
+def _correlations(z: ArrayLike, people: float) -> Floats:
+    z = np.asarray(z, dtype=np.float64)
+    if not np.isfinite(z).all() or not people > 2:
+        raise InputError("Summary statistics need finite z scores, and three people or more.")
+    return np.asarray(z / np.sqrt(z**2 + people - 2))
+
+
+def fit_window(
+    ld: Floats,
+    r: Floats,
+    people: float,
+    model: SusieModel | None = None,
+    *,
+    fixed_variance: bool = False,
+) -> SusieFit:
+    """Iterative Bayesian stepwise selection, from the SNPs' correlations `r` with the trait."""
+    model, varies = model or SusieModel(), np.flatnonzero(np.diag(ld) > 0.5)
+    if not len(varies):
+        raise InputError("No SNP of the window varies, so there is nothing to fine-map.")
+    width, d, prior = len(r), people - 1, model.prior_variance
+    if len(varies) < width:
+        ld, r = ld[np.ix_(varies, varies)], r[varies]
+    alpha = np.empty((min(model.effects, len(r)), len(r)))
+    b, fitted = np.zeros_like(alpha), np.zeros_like(alpha)
+    variance, bounds, converged = 1.0, [-np.inf], False
+    while not converged and len(bounds) <= model.max_sweeps:
+        v, divergence, second_moment = 1 / (1 / prior + d / variance), 0.0, 0.0
+        for effect in range(len(alpha)):
+            mean = v * d * (r - fitted.sum(axis=0) + fitted[effect]) / variance
+            log_alpha = mean**2 / (2 * v) - (mean**2).max() / (2 * v)
+            log_alpha -= np.log(np.exp(log_alpha).sum())
+            alpha[effect] = np.exp(log_alpha)
+            b[effect] = alpha[effect] * mean
+            fitted[effect] = ld @ b[effect]
+            squared = v + alpha[effect] @ mean**2
+            second_moment += squared
+            divergence += alpha[effect] @ log_alpha + np.log(len(r))
+            divergence += (np.log(prior / v) + squared / prior - 1) / 2
+        total = b.sum(axis=0)
+        between = total @ fitted.sum(axis=0) - (b * fitted).sum()
+        erss = d * (1 - 2 * total @ r + between + second_moment)
+        bounds.append(-(people * np.log(2 * np.pi * variance) + erss / variance) / 2 - divergence)
+        converged = bounds[-1] - bounds[-2] < model.tolerance
+        if not converged and not fixed_variance:
+            variance = max(erss / people, 1e-4)
+    everywhere = np.zeros((len(alpha), width))
+    everywhere[:, varies] = alpha
+    sets = [varies[own] for own in _credible_sets(alpha, ld, model)]
+    return SusieFit(everywhere, sets, float(variance), np.array(bounds[1:]), bool(converged))
+
+
+def _credible_sets(alpha: Floats, ld: Floats, model: SusieModel) -> list[Index]:
+    sets: dict[bytes, Index] = {}
+    for chances in alpha:
+        order = np.argsort(-chances, kind="stable")
+        chosen = np.sort(order[: 1 + np.searchsorted(np.cumsum(chances[order]), model.coverage)])
+        if all(np.abs(ld[snp, chosen]).min() >= model.min_purity for snp in chosen):
+            sets.setdefault(chosen.tobytes(), chosen)
+    return list(sets.values())
+
+
+def ld_mismatch(z: ArrayLike, ld: ArrayLike, people: float) -> float:
+    """How badly a panel's LD fits the statistics: 0 if perfectly, 1 if they ignore it.
+
+    It is the s that makes z likeliest under a normal law with covariance (1 - s) R + s I, as in
+    Zou et al. (2022).
+    """
+    values, vectors = np.linalg.eigh(np.asarray(ld, dtype=np.float64))
+    squares = (people - 1) * (vectors.T @ _correlations(z, people)) ** 2
+    grid = np.geomspace(1e-6, 1, 601)[:, None]
+    variances = (1 - grid) * values.clip(min=0) + grid
+    return float(grid[(np.log(variances) + squares / variances).sum(axis=1).argmin(), 0])
