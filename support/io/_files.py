@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import math
 import re
 import tempfile
 import zlib
@@ -17,6 +18,7 @@ from support.core.errors import InputError
 
 PathLike = str | Path
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Where several fit, the first is taken.
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh9": bz2.open}
 
 
@@ -38,10 +40,11 @@ def read_text(path: PathLike) -> str:
     from charset_normalizer import from_bytes
 
     with opened(path) as file:
-        text = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9)
-    if not text or "\0" in str(text.best()):
+        readings = from_bytes(file.read(), cp_isolation=_ENCODINGS, threshold=math.inf)
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default="\0")
+    if "\0" in str(text):
         raise InputError(f"{path} is not text. Save it as tab-separated text, in UTF-8.")
-    return str(text.best()).replace("\r\n", "\n").replace("\r", "\n")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def damaged(path: PathLike, cause: str) -> InputError:

@@ -1,5 +1,6 @@
 """Ancestral alleles from FASTA files."""
 
+import re
 import shutil
 from io import BufferedReader
 from pathlib import Path
@@ -40,6 +41,8 @@ class AncestralFasta:
         plain, index, name = self.places[contig_key(contig)]
         with _open(plain, index, self.path) as fasta:
             text = fasta.fetch(name, int(positions[0]) + 1, int(positions[-1]) + 1)
+        if " " in text:
+            raise InputError(f"{self.path} has spaces among the bases of {name}. Remove them.")
         bases = np.frombuffer(text.upper().encode(), dtype="S1")
         return np.asarray(bases[positions - positions[0]])
 
@@ -48,8 +51,11 @@ def _prepared(path: Path) -> tuple[Path, Path]:
     """The plain text and its index: the user's own if they serve, and otherwise in scratch."""
     scratch, index = scratch_folder(), Path(f"{path}.fai")
     with opened(path) as file:
-        if file.read(1) != b">":
-            raise InputError(f"{path} is not a FASTA file: it does not start with '>'.")
+        if not re.fullmatch(rb">[^\n]+\n(\S*\r?\n?)", file.readline(10**4) + file.readline(10**4)):
+            raise InputError(
+                f"{path} is not a FASTA file, which has a line that starts with '>' and then "
+                "lines of bases with no spaces."
+            )
         if not isinstance(file, BufferedReader):
             file.seek(0)
             with (scratch / "plain.fa").open("wb") as plain:

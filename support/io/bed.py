@@ -9,7 +9,7 @@ from support.core.errors import InputError
 from support.core.intervals import Intervals, Mask
 from support.core.regions import contig_key
 from support.io._files import PathLike
-from support.io.tables import bad_cell, read_table, table_writer, whole_numbers
+from support.io.tables import bad_cell, read_table, table_chunks, table_writer, whole_numbers
 
 _COLUMNS = ("chrom", "start", "end")
 _ALIASES = {
@@ -17,6 +17,8 @@ _ALIASES = {
     "start": ("chromStart", "begin"),
     "end": ("chromEnd", "stop"),
 }
+_DATA_LINE = r"\s*[^\s,;]+[\s,;]+-?\d\S*[\s,;]+\d"
+_MASK_ROWS = 200_000  # A genome's mask has millions, and as text each takes 200 bytes.
 
 
 def read_bed(path: PathLike, optional: Sequence[str] = ()) -> pd.DataFrame:
@@ -25,11 +27,13 @@ def read_bed(path: PathLike, optional: Sequence[str] = ()) -> pd.DataFrame:
     Those are named by the header, in which the `optional` ones are found in any case, or else
     ``column4`` and so on. Rows are indexed by line number, so `numbers` can convert a column.
     """
-    table = read_table(
-        path, _COLUMNS, optional, aliases=_ALIASES, headerless=r"\s*[^\s,;]+[\s,;]+-?\d\S*[\s,;]+\d"
-    )
+    return _checked(read_table(path, _COLUMNS, optional, aliases=_ALIASES, headerless=_DATA_LINE))
+
+
+def _checked(table: pd.DataFrame) -> pd.DataFrame:
     if "chrom" not in table:
-        table.columns = [*_COLUMNS, *(f"column{i + 1}" for i in range(3, table.shape[1]))]
+        numbered = [f"column{i + 1}" for i in range(3, table.shape[1])]
+        table = table.set_axis([*_COLUMNS, *numbered], axis=1)
     starts, ends = whole_numbers(table, "start"), whole_numbers(table, "end")
     if (bad := (starts < 0) | (starts > ends)).any():
         raise bad_cell(table, "start", table.index[bad][0], "must lie between 0 and the end")
@@ -50,7 +54,9 @@ def read_mask(path: PathLike) -> MaskFile:
     mask = MaskFile()
     mask.origin = str(path)
     spellings: dict[str, str] = {}
-    for contig, rows in read_bed(path).groupby("chrom", sort=False):
+    chunks = table_chunks(path, _COLUMNS, aliases=_ALIASES, headerless=_DATA_LINE, rows=_MASK_ROWS)
+    groups = (group for chunk in chunks for group in _checked(chunk).groupby("chrom", sort=False))
+    for contig, rows in groups:
         name = spellings.setdefault(contig_key(str(contig)), str(contig))
         bases = Intervals.merge(rows["start"], rows["end"])
         mask[name] = mask[name] | bases if name in mask else bases

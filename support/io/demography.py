@@ -1,5 +1,6 @@
 """Population histories in the demes format."""
 
+import re
 from typing import TYPE_CHECKING
 
 from support.core.errors import InputError
@@ -14,6 +15,8 @@ def read_demography(path: PathLike) -> "demes.Graph":
     import demes
 
     text = read_text(path)
+    if not re.search(r"\bdemes\W*:", text):
+        raise InputError(f"{path} is not a valid demes history: it has no list named 'demes'.")
     try:
         return demes.loads(text)
     except Exception as error:  # demes and its YAML parser raise errors of many kinds.

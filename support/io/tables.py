@@ -5,7 +5,8 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from io import StringIO
+from io import BytesIO
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,19 @@ def read_table(
         For a format that needs no header, a pattern that the start of a data line matches. With no
         header above the first such line, the columns are numbered from 0.
     """
+    return next(table_chunks(path, required, optional, aliases=aliases, headerless=headerless))
+
+
+def table_chunks(
+    path: PathLike,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    *,
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    headerless: str | None = None,
+    rows: int = 2**31 - 1,
+) -> Iterator[pd.DataFrame]:
+    """`read_table` in pieces of `rows` lines, which all have the columns of the first."""
     lines = read_text(path).split("\n", _SEARCHED_LINES)
     spellings = {
         name: [_key(other) for other in (name, *(aliases or {}).get(name, ()))]
@@ -55,9 +69,11 @@ def read_table(
     first, has_header = _first_row(
         path, lines, {name: spellings[name] for name in required}, headerless
     )
-    rest = "\n".join(["", *lines[first + 1 :]])
-    rest = re.sub(rf"({_QUOTED})|(\n)(?={_NOT_DATA}).+", r"\1\2", rest, flags=re.MULTILINE)
-    table = _cells(path, lines[first].lstrip("# "), rest, first)
+    chunks = _cells(path, _without_comments(lines[first:]), first, rows)
+    del lines
+    table = next(chunks)
+    used = table.columns[(table.to_numpy() != "").any(axis=0)]
+    table = table[used].set_axis(range(len(used)), axis=1)
     if has_header:
         table = _under_header(path, table, spellings)
         if absent := [name for name in required if name not in table]:
@@ -65,8 +81,9 @@ def read_table(
                 f"{path}, line {first + 1}: cannot tell column {absent[0]} from its neighbours. "
                 "Separate all fields alike."
             )
-    table.attrs["path"] = str(path)
-    return table
+    for piece in chain([table], (chunk[used].set_axis(table.columns, axis=1) for chunk in chunks)):
+        piece.attrs["path"] = str(path)
+        yield piece
 
 
 def _key(name: str) -> str:
@@ -114,39 +131,49 @@ def _width(line: str, like: str) -> int:
     return len(re.split(r"\t" if "\t" in like else r"[\s,;]+", line.strip("\t,; ")))
 
 
-def _cells(path: PathLike, first_line: str, rest: str, skipped: int) -> pd.DataFrame:
-    """The rows that are not blank, split at the separator of the first."""
+def _without_comments(lines: list[str]) -> bytes:
+    """`lines`, with those below the first left empty if they hold no data."""
+    text = "\n".join([lines[0].lstrip("# "), *lines[1:]])
+    comment = rf"(\n)(?={_NOT_DATA}).+"
+    pattern, kept = (rf"({_QUOTED})|{comment}", r"\1\2") if '"' in text else (comment, "\n")
+    return re.sub(pattern, kept, text, flags=re.MULTILINE).encode()
+
+
+def _cells(path: PathLike, data: bytes, skipped: int, rows: int) -> Iterator[pd.DataFrame]:
+    """The rows that are not blank, split at the separator of the first few."""
     from clevercsv import Detector
 
-    text = first_line + rest
-    lines = text.split("\n")
-    sample = "\n".join(line.strip(" ") for line in lines[:10] if line)
-    dialect = Detector().detect(sample, delimiters="\t" if "\t" in first_line else ",; ")
-    separator = (dialect.delimiter if dialect else None) or "\t"
-    if separator == " ":
-        width = max(len(line.split()) for line in lines)
+    sample = [line.decode().strip(" \n") for line in islice(BytesIO(data), 10)]
+    marks = "\t" if "\t" in sample[0] else ",; "
+    dialect = Detector().detect("\n".join(filter(None, sample)), delimiters=marks)
+    mark = ((dialect.delimiter if dialect else None) or "\t").encode()
+    if mark == b" ":
+        width = max(len(line.split()) for line in BytesIO(data))
     else:
-        width = 1 + max(line.count(separator) for line in lines)
+        width = 1 + max(line.count(mark) for line in BytesIO(data))
+    padded, guarded = mark != b" " and b" " in data, b"'" in data
     try:
-        table = pd.read_csv(
-            StringIO(text),
-            sep=r"\s+" if separator == " " else separator,
+        for table in pd.read_csv(
+            BytesIO(data),
+            sep=r"\s+" if mark == b" " else mark.decode(),
             names=range(width),
             dtype=str,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-        )
+            chunksize=rows,
+        ):
+            table.index += skipped + 1
+            if padded:
+                table = table.apply(lambda column: column.str.strip())
+            if guarded:
+                table = table.replace(f"^'{_NEEDS_GUARD}", "", regex=True)
+            yield table[(table.to_numpy() != "").any(axis=1)]
     except pd.errors.ParserError:
-        line = next((i for i, line in enumerate(lines, skipped + 1) if line.count('"') % 2), "?")
-        raise InputError(f"{path}, line {line}: a quotation mark is never closed.") from None
-    table.index += skipped + 1
-    if separator != " " and " " in text:
-        table = table.apply(lambda column: column.str.strip())
-    if "'" in text:
-        table = table.replace(f"^'{_NEEDS_GUARD}", "", regex=True)
-    filled = table.to_numpy() != ""
-    return pd.DataFrame(table.loc[filled.any(axis=1), filled.any(axis=0)])
+        odd = (i for i, line in enumerate(BytesIO(data), skipped + 1) if line.count(b'"') % 2)
+        raise InputError(
+            f"{path}, line {next(odd, skipped + 1)}: a quotation mark is never closed."
+        ) from None
 
 
 def _under_header(
@@ -197,7 +224,9 @@ def whole_numbers(table: pd.DataFrame, column: str | int) -> NDArray[np.int64]:
         return table[column].to_numpy().astype(np.int64)
     except (ValueError, OverflowError):
         plain = table.copy()
-        grouped = table[column].str.fullmatch(r"[1-9]\d{0,2}([,.\s']\d{3})+")
+        # A point is a thousands separator only in a column where some number has two.
+        marks = r",.\s'" if table[column].str.contains(r"\.\d{3}\.").any() else r",\s'"
+        grouped = table[column].str.fullmatch(rf"[1-9]\d{{0,2}}([{marks}]\d{{3}})+")
         plain.loc[grouped, column] = table[column][grouped].str.replace(r"\D", "", regex=True)
     values = numbers(plain, column)
     if (bad := (values != np.round(values)) | (abs(values) > 2**53)).any():

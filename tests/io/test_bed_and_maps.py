@@ -22,7 +22,8 @@ BED = "chr1\t50\t60\nchr2\t0\t5\nchr1\t10\t20\n1\t15\t30\n"
         'browser position chr1:1-9\ntrack name="a b"\n' + BED.replace("chr2", "track name=c\nchr2"),
     ],
 )
-def test_a_mask_as_people_save_it(text_file, text, name):
+def test_a_mask_as_people_save_it(text_file, text, name, monkeypatch):
+    monkeypatch.setattr("support.io.bed._MASK_ROWS", 2 if name == "mask.bed" else 100)
     mask = read_mask(text_file(text, name))
     assert {contig: (own.starts.tolist(), own.ends.tolist()) for contig, own in mask.items()} == {
         "chr1": ([10, 50], [30, 60]),
@@ -42,7 +43,8 @@ def test_a_mask_as_people_save_it(text_file, text, name):
         ("", "is empty"),
     ],
 )
-def test_a_broken_mask(text_file, text, message):
+def test_a_broken_mask(text_file, text, message, monkeypatch):
+    monkeypatch.setattr("support.io.bed._MASK_ROWS", 8)
     with pytest.raises(InputError, match=message):
         read_mask(text_file(text))
 

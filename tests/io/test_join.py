@@ -180,6 +180,7 @@ def test_ancestral_alleles_from_fasta(vcf, tmp_path, form):
         (">1\n" + "ACGT" * 15, "neither allele"),
         (">1\nAAAA\nAA\nAAAA\nA", "Cannot read the FASTA"),
         ("1 5 A", "not a FASTA"),
+        (">1\n" + "AAAAA \n" * 10, "no spaces"),
     ],
 )
 def test_a_fasta_that_does_not_belong(vcf, text_file, text, message):

@@ -47,6 +47,10 @@ def test_encodings_and_gzip(text_file, encoding, name):
     assert_clean(text_file(CLEAN, name, encoding))
 
 
+def test_utf_8_is_never_taken_for_another_encoding(text_file):
+    assert read_table(text_file("n\tsample\n22\t嫡番把冬\n"))["sample"].tolist() == ["嫡番把冬"]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -77,6 +81,8 @@ def test_missing_and_whole_numbers(text_file):
     table = read_table(text_file("a\tb\tc\nNA\t1e+06\t1\n..\t1,200,300\t2.5\n\t7\t3\n-9\t8.0\t4\n"))
     assert [x for x in numbers(table, "a", missing=True) if not math.isnan(x)] == [-9]
     assert whole_numbers(table, "b").tolist() == [1_000_000, 1_200_300, 7, 8]
+    points = read_table(text_file("a\tb\n250.000\t250.000\n7.000\t1.000.000\n"))
+    assert [whole_numbers(points, name)[0] for name in "ab"] == [250, 250_000]
     with pytest.raises(InputError, match=r"line 3.*not a whole number"):
         whole_numbers(table, "c")
 
