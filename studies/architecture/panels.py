@@ -16,7 +16,7 @@ from studies.architecture.tables import coalescent_frequencies, real_frequencies
 from support.architecture import BOUNDED, Panel, Trait, choose_causal, fit
 from support.core.frequencies import hudson_fst, minor
 
-RUNS = {1_000: 25, 4_000: 50, 16_000: 12}
+RUNS = {1_000: 25, 4_000: 40, 16_000: 12}
 """By the number of causal SNPs that vary in the studied population."""
 SETS = {
     "real": (real_frequencies, "AFR", "EUR"),
@@ -40,15 +40,17 @@ def study(name: str) -> pd.DataFrame:
             trait = Trait(exponent, lowest=lowest)
             varying = own[minor(own[studied]) > 0]
             causal = choose_causal(varying, trait, source=source, snps=snps, seed=rng)
+            common = causal[minor(causal[studied]) > 0.01]
             fst = hudson_fst(other[source], other[studied])
             models = {
-                "simple": (None, None),
-                "F = Fst": (fst, None),
-                "F = 2 Fst": (2 * fst, None),
-                "panel": (None, Panel.from_frequencies(other[source], other[studied])),
+                "simple": (causal, None, None),
+                "F = Fst": (causal, fst, None),
+                "F = 2 Fst": (causal, 2 * fst, None),
+                "F = 2 Fst, rare SNPs withheld": (common, 2 * fst, None),
+                "panel": (causal, None, Panel.from_frequencies(other[source], other[studied])),
             }
-            for model, (drift, panel) in models.items():
-                found = fit(causal[studied], causal["beta"], drift=drift, panel=panel, strict=False)
+            for model, (given, drift, panel) in models.items():
+                found = fit(given[studied], given["beta"], drift=drift, panel=panel, strict=False)
                 result = (found.exponent, *found.interval, found.problem is not None)
                 fits.setdefault(model, []).append(result)
         setting = {"trait": "bounded" if lowest else "unbounded", "S": exponent, "snps": snps}

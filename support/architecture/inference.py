@@ -12,7 +12,7 @@ from support.architecture import _checks
 from support.architecture._likelihood import Likelihood
 from support.architecture.origins import BaldingNichols, Panel
 from support.architecture.posterior import PUBLISHED_PRIOR, Posterior, Prior, integrate
-from support.architecture.predictive import PredictiveCheck, predictive_check
+from support.architecture.predictive import PredictiveCheck, predictive_check, spectrum_test
 from support.architecture.variance import above_threshold
 from support.core.errors import InputError, unknown_name
 from support.core.frequencies import minor
@@ -21,6 +21,7 @@ Variant = Literal["folded", "published"]
 Model = BaldingNichols | Panel | None
 
 _LEAST_SNPS = 20
+_RUNAWAY = 1.75
 _VAGUE = 0.3
 """A posterior SD of S above which an edge is reached for want of data."""
 
@@ -130,12 +131,14 @@ def _problem(
                 f"The panel model does not fit: {failures}. The panel must hold SNPs chosen as the "
                 "trait's were, in the same population, and estimated effects need their se."
             )
-        # Without drift S is only a description, and stands unless a few SNPs have run off with it.
-        if mass[np.abs(posterior.exponents) > 1.8].sum() > 0.05:
-            return (
-                f"The simple model does not fit: {failures}. A few SNPs drive S to an extreme. "
-                "Give frequencies in the source and studied populations with --panel."
-            )
+    # Without drift S is only a description, so it stands despite a misfit unless it has run away.
+    if abs(mass @ posterior.exponents) > _RUNAWAY and not isinstance(model, Panel):
+        return (
+            f"The {'drift' if model else 'simple'} model does not fit: S runs beyond "
+            f"{np.copysign(_RUNAWAY, mass @ posterior.exponents):g}, as it does when a few large "
+            "effects are commoner than the model allows. Give frequencies in the source and "
+            "studied populations with --panel."
+        )
     if at_edge:
         return f"{edge} The effects depend on frequency more steeply than the prior allows."
     return None
@@ -156,7 +159,7 @@ def fit(
     """The posterior of S and sigma, where an effect's variance is sigma^2 [p(1-p)]^S.
 
     With neither `drift` nor `panel`, p is the frequency given: the simple model. See
-    :doc:`/chapters/5-architecture/inferring-selection`.
+    :doc:`/chapters/5-architecture/2-inferring-selection`.
 
     Parameters
     ----------
@@ -181,9 +184,11 @@ def fit(
     prior = prior or (PUBLISHED_PRIOR if variant == "published" else Prior())
     likelihood, left_out = _prepare(frequency, effect, se, maf, model, prior.lowest)
     posterior = integrate(likelihood, prior)
-    check = predictive_check(
-        likelihood, posterior, model if isinstance(model, BaldingNichols) else None
+    # SNPs under the threshold count here: it is among them that Balding-Nichols fails most plainly.
+    spectrum = (
+        spectrum_test(minor(frequency), model) if isinstance(model, BaldingNichols) else np.nan
     )
+    check = predictive_check(likelihood, posterior, spectrum)
     problem = _problem(posterior, check, model, prior)
     if problem and strict:
         raise InputError(problem)

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betainc, betaln, softmax, xlogy
+from scipy.special import betainc, betaln, eval_gegenbauer, eval_legendre, logsumexp, softmax, xlogy
 
 from support.architecture import _checks
 from support.core.errors import InputError
@@ -24,6 +24,7 @@ FLOOR_RANGE = (1e-4, 0.1)
 _LEAST_DRIFT = 1e-4
 _MOST_ROWS = 8192
 _SPECTRUM_CUTS = (0, 0.5, 0.2, 0.8, 0.35, 0.65, 0.1, 0.05, 0.02)
+_RAREST_COUNTED = 5e-4
 _LEAST_PANEL = 1000
 _LEAST_IN_ROW = 300
 _SOURCE_EDGES = np.geomspace(1e-5, 0.5, 61)[:-1]
@@ -57,6 +58,17 @@ def _updated(prior: Floats, log_likelihood: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         relative = np.maximum(log_likelihood - log_likelihood.max(), -_MOST_EVIDENCE)
         return np.asarray(softmax(np.log(prior) + relative))
+
+
+def _wright_fisher(start: Floats, edges: Floats, drift: float) -> Floats:
+    """Starts by edges: the distribution function of the minor frequency, up to a constant.
+
+    This is Kimura's series for the diffusion. Folding cancels its even terms.
+    """
+    i = np.arange(1, 3 + int(9 / np.sqrt(drift)), 2)
+    terms = 4 * (2 * i + 1) / (i * (i + 1)) * (1 - drift) ** (i * (i + 1) / 2)
+    left = (start * (1 - start))[:, None] * eval_gegenbauer(i - 1, 1.5, 1 - 2 * start[:, None])
+    return np.asarray(-(left * terms) @ eval_legendre(i[:, None], 1 - 2 * edges))
 
 
 _legendre = cache(np.polynomial.legendre.leggauss)
@@ -101,30 +113,35 @@ class BaldingNichols:
         floors = _floor_prior(nodes, lowest)
         if lowest is None:
             observed, shares = self.spectrum(frequency)
-            floors = _updated(floors, xlogy(observed, shares).sum(axis=1))
+            floors = _updated(floors, logsumexp(xlogy(observed, shares).sum(axis=2), axis=0))
         return Origins(nodes, weights, rows, floors)
 
     def spectrum(self, frequency: Floats) -> tuple[Floats, Floats]:
-        """Counts of minor frequencies in bins, and for each floor the shares expected there.
+        """Counts of minor frequencies in bins, and the shares expected: 2 by floors by bins.
 
-        The bins start at the rarest SNP above 0.01, so a threshold on the SNPs does no harm.
+        The shares are those of Balding-Nichols and of Wright-Fisher drift. Real drift loses rare
+        alleles that the Beta distribution keeps, and their absence must not pass for a high floor.
+        The bins start at the rarest SNP that is counted, so a threshold on the SNPs does no harm.
         """
         nodes, mass = self._quadrature(None)
         floors = len(_floor_prior(nodes, None))
         common = frequency.round(9)  # So that 1 - 0.93 is 0.07.
-        common = common[common > 0.01]
+        common = common[common > _RAREST_COUNTED]
         values = np.unique(common)
         if len(values) < 2:
-            return np.zeros(1), np.ones((floors, 1))
+            return np.zeros(1), np.ones((1, floors, 1))
         # Sample frequencies are ratios of counts, so edges go halfway between neighbouring values.
-        halfway = np.r_[values[0] - (values[1] - values[0]) / 2, (values[1:] + values[:-1]) / 2]
+        halfway = np.r_[
+            values[0] - min(values[1] - values[0], values[0]) / 2, (values[1:] + values[:-1]) / 2
+        ]
         cuts = np.quantile(common, _SPECTRUM_CUTS[: 1 + len(common) // 10], method="lower")
-        edges = np.r_[np.maximum(halfway[np.unique(np.searchsorted(values, cuts))], 0.005), 0.5]
+        edges = np.r_[halfway[np.unique(np.searchsorted(values, cuts))], 0.5]
         a, b = self._shapes(nodes[:, None])
-        within = mass[:, None] * np.diff(betainc(a, b, edges) + betainc(b, a, edges))
-        above = np.maximum(np.cumsum(within[::-1], axis=0)[::-1][:floors], 1e-300)
+        beta = betainc(a, b, edges) + betainc(b, a, edges)
+        within = mass[:, None] * np.diff([beta, _wright_fisher(nodes, edges, self.drift)])
+        above = np.maximum(np.cumsum(within[:, ::-1], axis=1)[:, ::-1][:, :floors], 1e-15)
         observed = np.histogram(common, edges)[0].astype(np.float64)
-        return observed, above / above.sum(axis=1, keepdims=True)
+        return observed, above / above.sum(axis=2, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,7 +29,7 @@ class PredictiveCheck:
     largest: float
     """Could the most surprising effect have occurred among this many?"""
     spectrum: float
-    """Could Balding-Nichols drift have left these frequencies? NaN under the other models."""
+    """Could this much drift from a uniform start leave these frequencies? NaN without F."""
     tails: Floats
     """In order of frequency, each SNP's chance of a larger effect. Uniform if the model is true."""
 
@@ -53,18 +53,19 @@ def _deviance_test(observed: Floats, expected: Floats, freedom: int) -> float:
     return float(chdtrc(freedom, max(deviance, 0) * min(1, _ENOUGH / observed.sum())))
 
 
-def _spectrum_test(frequency: Floats, model: BaldingNichols) -> float:
-    """Against the floor that suits best."""
+def spectrum_test(frequency: Floats, model: BaldingNichols) -> float:
+    """The p-value of minor frequencies under Balding-Nichols, with the floor that suits best."""
     observed, spectra = model.spectrum(frequency)
     if len(observed) < 2:
         return np.nan
     return max(
-        _deviance_test(observed, shares * observed.sum(), len(observed) - 1) for shares in spectra
+        _deviance_test(observed, shares * observed.sum(), len(observed) - 1)
+        for shares in spectra[0]
     )
 
 
 def predictive_check(
-    likelihood: Likelihood, posterior: Posterior, drift: BaldingNichols | None
+    likelihood: Likelihood, posterior: Posterior, spectrum: float
 ) -> PredictiveCheck:
     """Replicates' tail probabilities are exactly uniform, so none need be simulated."""
     points = posterior.representatives(3)
@@ -77,6 +78,6 @@ def predictive_check(
     return PredictiveCheck(
         effects=_deviance_test(observed, expected, observed.size - len(observed) - 2),
         largest=float(-np.expm1(len(tails) * np.log1p(-tails.min()))),
-        spectrum=np.nan if drift is None else _spectrum_test(f, drift),
+        spectrum=spectrum,
         tails=tails,
     )

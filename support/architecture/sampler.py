@@ -1,7 +1,6 @@
 """A BayesS-style Gibbs sampler: S, polygenicity and heritability from genotypes and a phenotype."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,18 +8,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import orth
 
 from support.architecture import _checks
 from support.architecture.convergence import effective_size, split_r_hat
 from support.architecture.posterior import Prior
 from support.architecture.variance import above_threshold
 from support.core.errors import InputError
-from support.core.frequencies import allele_frequencies
-from support.core.genotypes import ABSENT, GenotypeSource
+from support.core.genotypes import GenotypeSource
 from support.core.memory import require_memory
+from support.core.packed import PackedGenotypes, as_packed
 from support.core.parallel import Progress, parallel_map
-from support.core.regions import Region, find_contig
-from support.core.trees import as_source
 
 if TYPE_CHECKING:
     import tskit
@@ -30,8 +28,7 @@ Floats = NDArray[np.float64]
 PARAMETERS = ("S", "sigma", "polygenicity", "h2")
 
 _EXPONENTS = np.linspace(*Prior().exponent, 241)
-_CELLS_IN_WINDOW = 10**9
-"""People times bases read at once: some tens of megabytes at the density of human SNPs."""
+_LEAST = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +37,6 @@ class Chains:
 
     draws: Mapping[str, Floats]
     """For S, sigma, polygenicity and h2: chains by iterations."""
-    people: int
     snps: int
     left_out: dict[str, int]
 
@@ -67,40 +63,6 @@ class Chains:
         return list(summary.index[~((summary["r_hat"] <= 1.05) & (summary["ess"] >= 100))])
 
 
-def read_dosages(
-    genotypes: "GenotypeSource | tskit.TreeSequence",
-    *,
-    samples: Sequence[str] | None = None,
-    region: Region | None = None,
-    maf: float = 0.0,
-) -> tuple[NDArray[np.float32], dict[str, int]]:
-    """People by SNPs: copies of allele 1, NaN if not called. And the SNPs dropped, by reason.
-
-    A haploid call counts twice.
-    """
-    source = as_source(genotypes)
-    _checks.below(maf, 0.5, "The MAF threshold")
-    people = len(samples or source.samples)
-    blocks, left_out = [np.empty((0, people), dtype=np.float32)], Counter[str]()
-    regions = source.regions()
-    if region:
-        contig = find_contig(region.contig, [own.contig for own in regions], where="the genotypes")
-        regions = [own.clip(region) for own in regions if own.contig == contig]
-    for window in (part for own in regions for part in own.chunks(_CELLS_IN_WINDOW // people)):
-        chunk = source.read(window, samples)
-        keep = above_threshold(allele_frequencies(chunk), maf)
-        left_out.update({reason: len(at) for reason, at in chunk.left_out.items()})
-        left_out[f"with MAF of {maf:g} or less"] += int((~keep).sum())
-        first, second = chunk.calls[keep, :, 0], chunk.calls[keep, :, 1]
-        second = np.where(second == ABSENT, first, second)
-        blocks.append(np.where((first < 0) | (second < 0), np.float32("nan"), first + second))
-        require_memory(
-            sum(len(block) for block in blocks) * (14 * people + 16 * len(_EXPONENTS)),
-            "Choose fewer SNPs with --region or --maf, or prune the file.",
-        )
-    return np.concatenate(blocks).T, dict(+left_out)
-
-
 def _draw_architecture(
     powers: Floats,
     log_h: Floats,
@@ -120,7 +82,12 @@ def _draw_architecture(
 
 
 def _chain(
-    centred: NDArray[np.float32], h: Floats, y: Floats, sweeps: int, seed: np.random.SeedSequence
+    centred: NDArray[np.float32],
+    h: Floats,
+    y: Floats,
+    freedom: int,
+    sweeps: int,
+    seed: np.random.SeedSequence,
 ) -> Floats:
     """Sweeps by parameters, for a phenotype `y` of mean 0 and variance 1."""
     from support.architecture._kernels import gibbs_sweep
@@ -142,20 +109,28 @@ def _chain(
         included = np.count_nonzero(effects)
         share = rng.beta(1 + included, 1 + snps - included)
         index, scale2 = _draw_architecture(powers, log_h, effects, prior_squares, rng)
-        # Centring has integrated out the mean, at the cost of one degree of freedom.
-        noise = (float(residual @ residual) + 0.1) / rng.chisquare(people)
+        noise = (float(residual @ residual) + 0.1) / rng.chisquare(freedom + 1)
         genetic = y - residual
-        explained = genetic @ genetic / people
+        explained = genetic @ genetic / freedom
         draws[sweep] = _EXPONENTS[index], np.sqrt(scale2), share, explained / (explained + noise)
     return draws
+
+
+def _nuisance_basis(people: int, covariates: ArrayLike | None) -> Floats:
+    """Orthonormal columns that span the mean and the covariates."""
+    given = np.empty((people, 0)) if covariates is None else np.asarray(covariates, np.float64)
+    if len(given) != people or not np.isfinite(given).all():
+        raise InputError(f"Covariates must be known, with a row for each of the {people} people.")
+    given = given.reshape(people, -1)
+    varying = given[:, np.ptp(given, axis=0) > 0]
+    return np.asarray(orth(np.c_[np.ones(people), (varying - varying.mean(0)) / varying.std(0)]))
 
 
 def bayes_s(
     genotypes: "ArrayLike | GenotypeSource | tskit.TreeSequence",
     phenotype: ArrayLike,
     *,
-    samples: Sequence[str] | None = None,
-    region: Region | None = None,
+    covariates: ArrayLike | None = None,
     maf: float = 0.01,
     sweeps: int = 3_000,
     chains: int = 4,
@@ -171,40 +146,46 @@ def bayes_s(
     Parameters
     ----------
     genotypes
-        A source, or people by SNPs: 0 to 2 copies, or NaN. Missing calls are set to the mean.
+        A source, or people by SNPs: 0, 1 or 2 copies, or NaN. Missing calls are set to the mean.
     phenotype
-        One value for each row, or each of `samples`, with covariates already taken out.
+        One value a person.
+    covariates
+        People by covariates. They are projected out of the phenotype and the genotypes, and the
+        heritability is that of what remains.
     sweeps
         For each chain. The first quarter is warm-up.
     """
-    left_out: dict[str, int] = {}
-    if isinstance(genotypes, GenotypeSource) or hasattr(genotypes, "tables"):
-        genotypes, left_out = read_dosages(genotypes, samples=samples, region=region, maf=maf)
-    dosages, y = np.asarray(genotypes, dtype=np.float32), np.asarray(phenotype, dtype=np.float64)
     _checks.below(maf, 0.5, "The MAF threshold")
-    if dosages.ndim != 2 or y.shape != dosages.shape[:1]:
-        raise InputError(f"There are {y.size} phenotypes for genotypes of shape {dosages.shape}.")
-    if ((dosages < 0) | (dosages > 2)).any():
-        raise InputError("A genotype must be 0 to 2 copies, or NaN if it is missing.")
-    if len(y) < 20 or not np.isfinite(y).all() or np.ptp(y) == 0:
-        raise InputError(f"The phenotype must be known in 20 people or more ({len(y)}), and vary.")
     if sweeps < 20 or chains < 1:
         raise InputError(f"Give at least 20 sweeps ({sweeps}) and one chain ({chains}).")
-    called = np.maximum((~np.isnan(dosages)).sum(axis=0), 1)
-    f = np.nansum(dosages, axis=0, dtype=np.float64) / (2 * called)
-    keep = above_threshold(f, maf)
-    if not keep.all():
-        reason = f"with MAF of {maf:g} or less"
-        left_out[reason] = left_out.get(reason, 0) + int((~keep).sum())
-    if keep.sum() < 20:
-        raise InputError(f"There are too few SNPs: {keep.sum()} have a MAF above {maf:g}.")
-    f, centred = f[keep], np.ascontiguousarray(dosages.T[keep])
-    centred -= 2 * f[:, None]
-    np.nan_to_num(centred, copy=False)
-    run = partial(_chain, centred, f * (1 - f), (y - y.mean()) / y.std(), sweeps)
+    if isinstance(genotypes, GenotypeSource) or hasattr(genotypes, "tables"):
+        packed = as_packed(genotypes)
+    else:
+        packed = PackedGenotypes.from_copies(genotypes)
+    y, people = np.asarray(phenotype, dtype=np.float64), packed.shape[0]
+    if y.shape != (people,) or not np.isfinite(y).all():
+        raise InputError(f"There are {np.isfinite(y).sum()} phenotypes for {people} people.")
+    if people < _LEAST:
+        raise InputError(f"There are too few people: {people}. At least {_LEAST} are needed.")
+    basis = _nuisance_basis(people, covariates)
+    freedom, residual = people - basis.shape[1], y - basis @ (y @ basis)
+    if not residual.std() > 1e-10 * np.abs(y).max():
+        raise InputError("The phenotype does not vary, once its mean and covariates are taken out.")
+    keep = np.flatnonzero(above_threshold(packed.frequency, maf))
+    if len(keep) < _LEAST:
+        raise InputError(f"There are too few SNPs: {len(keep)} have a MAF above {maf:g}.")
+    require_memory(
+        len(keep) * (10 * people + 16 * len(_EXPONENTS)),
+        "Choose fewer SNPs with --region or --maf, or prune the file.",
+    )
+    f, copies = packed.frequency[keep], packed.copies(keep).T
+    centred = np.ascontiguousarray(copies - 2 * f[:, None].astype(np.float32))
+    centred[copies < 0] = 0
+    single = basis.astype(np.float32)
+    centred -= centred @ single @ single.T
+    run = partial(_chain, centred, f * (1 - f), residual / residual.std(), freedom, sweeps)
     seeds = np.random.SeedSequence(seed).spawn(chains)
     draws = np.array(list(parallel_map(run, seeds, jobs=jobs, progress=progress)))[:, sweeps // 4 :]
-    draws[:, :, 1] *= y.std()
-    return Chains(
-        dict(zip(PARAMETERS, draws.transpose(2, 0, 1), strict=True)), len(y), len(f), left_out
-    )
+    draws[:, :, 1] *= residual.std()
+    rare = {f"with MAF of {maf:g} or less": packed.shape[1] - len(keep)}
+    return Chains(dict(zip(PARAMETERS, draws.transpose(2, 0, 1), strict=True)), len(keep), rare)

@@ -34,14 +34,20 @@ def read_frequencies(
     Parameters
     ----------
     others
-        Also take every other column for a population, except names, places and alleles of SNPs.
+        Also take every other column for a population, except text and the SNPs' places.
     effects
         Also read beta and, if the file has it, se.
     """
     names = list(dict.fromkeys(populations))
     table = read_table(path, [*names, *["beta"] * effects], ["se"], aliases=_ALIASES)
     if others:
-        names += [n for n in table.columns if n not in names and n.lower() not in _NOT_POPULATIONS]
+        names += [
+            str(name)
+            for name, column in table.items()
+            if name not in names
+            and str(name).lower() not in _NOT_POPULATIONS
+            and column.str.match(r"[.,]?\d").any()
+        ]
     return _as_numbers(table, names, effects=effects)
 
 

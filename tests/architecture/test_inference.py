@@ -53,6 +53,15 @@ def test_drift_model_recovers_what_the_simple_model_loses(lowest):
     assert not covers(fit(snps["f"], snps["beta"], maf=0.01), -1)
 
 
+@pytest.mark.parametrize("drift", [0.1, 0.2])
+def test_alleles_lost_to_real_drift_do_not_pass_for_a_high_floor(drift):
+    rng = np.random.default_rng(10)
+    f = p = rng.uniform(0.01, 0.5, 8000)
+    for _ in range(round(-300 * np.log(1 - drift))):
+        f = rng.binomial(300, f) / 300
+    assert covers(fit(f, Trait().effects(p, seed=rng), drift=drift, maf=0.01, strict=False), -1)
+
+
 def test_noise_is_taken_for_selection_unless_se_is_given():
     snps = simulate(Trait(-0.5), snps=8_000, drift=0.05, seed=3)
     snps = add_noise(snps, people=20_000, seed=4)
@@ -74,7 +83,7 @@ def test_a_runaway_simple_model_is_no_answer():
     f, beta = np.linspace(0.1, 0.5, 1000), np.random.default_rng(6).normal(size=1000)
     beta[60] = 60
     assert fit(f, beta, strict=False).exponent < -2
-    with pytest.raises(InputError, match="A few SNPs drive S"):
+    with pytest.raises(InputError, match="S runs beyond"):
         fit(f, beta)
 
 

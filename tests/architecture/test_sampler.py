@@ -46,6 +46,16 @@ def test_recovers_the_architecture(exponent):
     assert summary["sd"]["S"] < 0.2
 
 
+def test_a_covariate_keeps_population_structure_out_of_the_heritability():
+    rng = np.random.default_rng(5)
+    group = np.arange(400) % 2
+    x = rng.binomial(2, rng.uniform(0.1, 0.9, (2, 60))[group])
+    y = rng.normal(3 * group)
+    both = np.c_[group, 1 - group, np.ones(400)]
+    assert bayes_s(x, y, sweeps=200, seed=1).draws["h2"].mean() > 0.5
+    assert bayes_s(x, y, covariates=both, sweeps=200, seed=1).draws["h2"].mean() < 0.1
+
+
 def test_a_tree_sequence_gives_what_its_matrix_gives():
     trees = msprime.sim_ancestry(40, population_size=1e4, sequence_length=1e5, random_seed=1)
     trees = msprime.sim_mutations(trees, rate=1e-8, random_seed=1)
