@@ -1,0 +1,212 @@
+"""The correlation of pairwise differences between windows, estimated from genomes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from support.core.errors import InputError
+from support.core.genotypes import GenotypeSource
+from support.core.intervals import Intervals
+from support.core.memory import require_memory
+from support.core.parallel import Progress, parallel_map
+from support.core.regions import Region
+from support.core.trees import as_source
+from support.two_locus._checks import Floats, positive
+from support.two_locus.calls import Distances, Tally, morgans, pieces, regions_of, two_groups
+from support.two_locus.curves import BLOCK, Curve, bin_edges
+
+if TYPE_CHECKING:
+    import tskit
+
+
+@dataclass(frozen=True)
+class Windowing:
+    """How a genome is cut into windows, and which pairs of them are compared."""
+
+    size: int = 1000
+    """Bases in a window."""
+    min_callable: float = 0.5
+    """Windows with a smaller callable share are left out, because scaling them up adds noise."""
+    max_lag: int = 200
+    """Windows further apart than this many are not paired, however close on the map."""
+    draws: int | None = None
+    """Random pairs for each contig and lag, as in the paper. None takes every pair."""
+    block: int = BLOCK
+    """Bases in a block of the bootstrap."""
+
+    def __post_init__(self) -> None:
+        positive("window size", self.size)
+        positive("largest lag", self.max_lag)
+        positive("block size", self.block)
+        positive("number of draws", 1 if self.draws is None else self.draws)
+        if not 0 <= self.min_callable <= 1:
+            raise InputError(f"The callable share must lie in 0 to 1, not {self.min_callable:g}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Differences between modern haplotypes and one ancient person along a contig."""
+
+    contig: str
+    starts: NDArray[np.int64]
+    differences: NDArray[np.float32]
+    """Modern haplotypes by windows, scaled up to a whole window; NaN where too little is called."""
+    tally: Tally
+    left_out: Counter[str]
+
+
+def window_differences(
+    genotypes: "GenotypeSource | tskit.TreeSequence",
+    *,
+    modern: Sequence[str],
+    ancient: str,
+    region: Region | None = None,
+    windowing: Windowing | None = None,
+) -> Windows:
+    """Count differences in the windows of `region`, by default the first contig.
+
+    A site adds the chance that an allele drawn from the ancient person differs from the modern
+    haplotype's, so the ancient calls may be diploid, unphased, haploid or pseudo-haploid.
+    """
+    source, windowing = as_source(genotypes), windowing or Windowing()
+    region, size = regions_of(source, region)[0], windowing.size
+    people = two_groups(modern, [ancient], ("modern samples", "ancient sample"))
+    edges = np.arange(region.start // size, -(-region.end // size) + 1) * size
+    require_memory(16 * len(modern) * len(edges), "Use fewer modern samples, or a shorter region.")
+    values = np.zeros((2 * len(modern), len(edges) - 1), dtype=np.float32)
+    tally, left_out = Tally(people), Counter[str]()
+    for piece in pieces(region, len(people), size):
+        chunk = source.read(piece, people)
+        left_out.update({reason: len(at) for reason, at in chunk.left_out.items()})
+        haplotypes = tally.haplotypes(chunk.calls, chunk.phased)
+        first, second = chunk.calls[:, -1].T
+        # A half call is one allele drawn from the person, and counts like a haploid one.
+        dosage = (np.where(first < 0, second, first) + np.where(second < 0, first, second)) / 2
+        span = slice((piece.start - edges[0]) // size, -((edges[0] - piece.end) // size))
+        count = span.stop - span.start
+        window = (chunk.positions - edges[span.start]) // size
+        whole = Intervals.merge([piece.start], [piece.end])
+        shared = whole & chunk.callable[ancient] if ancient in chunk.callable else whole
+        for person, name in enumerate(modern):
+            mask = shared & chunk.callable[name] if name in chunk.callable else shared
+            inside = mask.contains(chunk.positions)
+            share = np.diff(mask.bases_before(edges[span.start : span.stop + 1])) / size
+            listed = np.bincount(window[inside], minlength=count)
+            for side in range(2):
+                allele = haplotypes[:, person, side]
+                seen = inside & (allele >= 0) & (dosage >= 0)
+                called = np.bincount(window[seen], minlength=count)
+                # The share of the records that have calls stands for that of the other bases.
+                usable = share * np.where(listed > 0, called / np.maximum(listed, 1), 1)
+                usable[(usable < windowing.min_callable) | (usable == 0)] = np.nan
+                sums = np.bincount(window[seen], np.abs(allele[seen] - dosage[seen]), count)
+                values[2 * person + side, span] = sums / usable
+    tally.require_phase(slice(-1), "modern sample")
+    # A haploid person has no second haplotype, and a male's X has one outside its very ends.
+    present = np.c_[tally.called > 0, (tally.called > 0) & (tally.haploid == 0)][:-1].ravel()
+    values = values[present & (tally.called[-1] > 0)]
+    return Windows(region.contig, edges[:-1], values, tally, left_out)
+
+
+def _pearson(sums: Floats) -> Floats:
+    n, x, y, xx, yy, xy = np.moveaxis(sums[..., :6], -1, 0)
+    return np.asarray((n * xy - x * y) / np.sqrt((n * xx - x * x) * (n * yy - y * y)))
+
+
+def correlate_windows(
+    windows: Windows,
+    distances: Distances,
+    *,
+    bins: ArrayLike | None = None,
+    windowing: Windowing | None = None,
+    seed: int = 0,
+) -> Curve:
+    """The correlation between the windows of one contig, pooled over the modern haplotypes."""
+    from support.two_locus._kernels import window_pair_sums
+
+    windowing, edges = windowing or Windowing(), bin_edges(bins)
+    at = morgans(distances, windows.contig, windows.starts + windowing.size / 2)
+    at = at - at[:1]
+    block = (windows.starts - windows.starts[:1]) // windowing.block
+    sums = np.zeros((block.max(initial=-1) + 1, len(edges) - 1, 7))
+    rng = np.random.default_rng([seed, *windows.contig.encode()])
+    for row in windows.differences:
+        usable = ~np.isnan(row)
+        x = np.where(usable, row, 0).astype(np.float64)
+        if windowing.draws is None:
+            totals = np.zeros((len(x) + 1, 4))
+            for column, term in enumerate((usable, x, x * x, usable * at)):
+                np.cumsum(term, out=totals[1:, column])
+            window_pair_sums(at, totals, edges, windowing.max_lag, block, sums)
+            continue
+        for lag in range(1, min(windowing.max_lag + 1, len(x))):
+            i = rng.integers(len(x) - lag, size=windowing.draws)
+            gap = at[i + lag] - at[i]
+            i = i[keep := usable[i] & usable[i + lag] & (gap >= edges[0]) & (gap < edges[-1])]
+            a, b, gap = x[i], x[i + lag], gap[keep]
+            terms = np.c_[np.ones(len(i)), a, b, a * a, b * b, a * b, gap]
+            np.add.at(sums, (block[i], np.searchsorted(edges, gap, "right") - 1), terms)
+    dropped = int(np.isnan(windows.differences).sum())
+    left_out = windows.left_out + Counter({"windows with too little callable": dropped})
+    return Curve("corr_pi", _pearson, sums, windows.differences.size - dropped, left_out)
+
+
+def _contig_curve(
+    source: GenotypeSource,
+    modern: Sequence[str],
+    ancient: str,
+    distances: Distances,
+    bins: ArrayLike | None,
+    windowing: Windowing | None,
+    seed: int,
+    region: Region,
+) -> tuple[Curve, Tally]:
+    windows = window_differences(
+        source, modern=modern, ancient=ancient, region=region, windowing=windowing
+    )
+    curve = correlate_windows(windows, distances, bins=bins, windowing=windowing, seed=seed)
+    return curve, windows.tally
+
+
+def correlate(
+    genotypes: "GenotypeSource | tskit.TreeSequence",
+    *,
+    modern: Sequence[str],
+    ancient: str,
+    distances: Distances,
+    region: Region | None = None,
+    bins: ArrayLike | None = None,
+    windowing: Windowing | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    progress: Progress | None = None,
+) -> Curve:
+    """Estimate the correlation of pairwise differences by genetic distance.
+
+    Each haplotype of the phased `modern` samples is set against the `ancient` one. The genotypes
+    must come from whole genomes, not from a panel of chosen SNPs; their masks are honoured.
+    See :doc:`/chapters/1-two-locus/2-any-demography`.
+
+    Parameters
+    ----------
+    distances
+        A genetic map, or a recombination rate a base.
+    bins
+        Edges in Morgans; by default those of :func:`distance_bins`.
+    """
+    source = as_source(genotypes)
+    regions = regions_of(source, region)
+    work = partial(_contig_curve, source, modern, ancient, distances, bins, windowing, seed)
+    curves, tallies = zip(*parallel_map(work, regions, jobs=jobs, progress=progress), strict=True)
+    total = Tally(tallies[0].samples)
+    total.called += sum(tally.called for tally in tallies)
+    if total.called.any():
+        total.require_calls(slice(None), "sample")
+    single = not any(tally.heterozygous[-1] for tally in tallies)
+    note = f"{ancient} has {'one allele' if single else 'diploid calls'} at each site."
+    return replace(Curve.pool(curves), notes=(note,))

@@ -1,0 +1,195 @@
+"""A panel of haplotypes and the queries that copy from it, held as bits."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from support.core.errors import InputError
+from support.core.genotypes import ABSENT, MISSING, GenotypeSource
+from support.core.memory import require_memory
+from support.core.parallel import Progress
+from support.core.regions import Region
+from support.core.trees import as_source
+from support.two_locus._checks import Floats
+from support.two_locus.calls import (
+    Distances,
+    Tally,
+    check_maf,
+    morgans,
+    pieces,
+    regions_of,
+    sex_linked,
+    stream,
+    two_groups,
+)
+
+if TYPE_CHECKING:
+    import tskit
+
+Bytes = NDArray[np.uint8]
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Haplotypes with no missing allele, eight sites to a byte."""
+
+    bits: Bytes
+    slots: Integers
+    """Each site's place among the bits of a haplotype."""
+    morgans: Floats
+    positions: Integers
+    """Zero-based."""
+    contig: NDArray[np.int32]
+    """Each site's place in `contigs`. Copying starts afresh on each."""
+    contigs: tuple[str, ...]
+    names: tuple[str, ...]
+    """Of the haplotypes."""
+
+    @classmethod
+    def from_haplotypes(cls, haplotypes: ArrayLike, morgans: ArrayLike) -> "Panel":
+        """From sites by haplotypes, all 0 or 1, and the sites' map positions on one contig."""
+        alleles, at = np.asarray(haplotypes), np.asarray(morgans, dtype=np.float64)
+        if alleles.ndim != 2 or alleles.shape[:1] != at.shape or not alleles.size:
+            raise InputError("A panel is sites by haplotypes, with one map position for each site.")
+        if not ((alleles == 0) | (alleles == 1)).all():
+            raise InputError("A panel's alleles must be 0 or 1: phased, with none missing.")
+        if not np.isfinite(at).all() or (np.diff(at) < 0).any():
+            raise InputError("The sites' map positions must be finite, and never run backwards.")
+        sites, names = np.arange(len(at)), tuple(map(str, range(alleles.shape[1])))
+        contig = np.zeros(len(at), dtype=np.int32)
+        return cls(pack_sites(alleles == 1), sites, at, sites, contig, ("1",), names)
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    def alleles(self, donors: ArrayLike) -> NDArray[np.int8]:
+        """At each site, the allele of one haplotype, or of that site's own entry of `donors`."""
+        byte = self.bits[self.slots >> 3, np.asarray(donors)]
+        return np.asarray((byte >> (7 - (self.slots & 7))) & 1, dtype=np.int8)
+
+
+def pack_sites(flags: NDArray[np.bool_]) -> Bytes:
+    """``np.packbits(flags, axis=0)``, by whole rows, which is many times faster."""
+    packed = np.zeros((-(-len(flags) // 8), *flags.shape[1:]), dtype=np.uint8)
+    for bit in range(8):
+        rows = flags[bit::8].view(np.uint8)
+        packed[: len(rows)] |= rows * np.uint8(128 >> bit)
+    return packed
+
+
+@dataclass(frozen=True, eq=False)
+class Queries(Mapping[str, NDArray[np.int8]]):
+    """For each sample, sites by its one or two haplotypes: 0, 1, or -1 where not called."""
+
+    _bits: Bytes
+    _slots: Integers
+    _places: Mapping[str, tuple[int, int]]
+
+    def __getitem__(self, sample: str) -> NDArray[np.int8]:
+        person, count = self._places[sample]
+        flags = np.unpackbits(self._bits[:, :, person, :count], axis=1)[:, self._slots]
+        return np.where(flags[0], flags[1].astype(np.int8), np.int8(MISSING))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+
+@dataclass(frozen=True, eq=False)
+class CopyingInput:
+    """What :func:`read_copying` found."""
+
+    panel: Panel
+    queries: Queries
+    left_out: Counter[str]
+
+
+def read_copying(
+    genotypes: "GenotypeSource | tskit.TreeSequence",
+    *,
+    panel: Sequence[str],
+    targets: Sequence[str],
+    distances: Distances,
+    region: Region | None = None,
+    min_maf: float = 0.0,
+    haploid_targets: bool = False,
+    progress: Progress | None = None,
+) -> CopyingInput:
+    """Stream the phased `panel` and `targets` into bits.
+
+    A site is kept if the whole panel is called there and its rarer allele is above `min_maf` in
+    the panel. `distances` is a genetic map, or a recombination rate a base.
+
+    A person with haploid calls has one haplotype, and so has a target who is never heterozygous.
+    On an autosome such a target looks pseudo-haploid, and is refused unless `haploid_targets`.
+    """
+    check_maf(min_maf)
+    source, people = as_source(genotypes), two_groups(panel, targets, ("panel", "targets"))
+    regions, size = regions_of(source, region), len(panel)
+    todo = [(i, piece) for i, own in enumerate(regions) for piece in pieces(own, len(people))]
+    tally, left_out, rows = Tally(people), Counter[str](), 0
+    donors, queries, sites = [], [], []
+    for done, (contig, piece) in enumerate(todo, start=1):
+        for chunk in stream(source, [piece], people, left_out):
+            calls = tally.haplotypes(chunk.calls, chunk.phased)
+            own = calls[:, :size].reshape(len(calls), -1)
+            absent = own == ABSENT
+            # A missing call can be written with either ploidy, whatever the person's own.
+            exists = ~(absent[:, 1::2] & (own[:, ::2] >= 0)).any(axis=0)
+            columns = np.c_[np.ones(size, dtype=bool), exists].ravel()
+            own = own if exists.all() else own.compress(columns, axis=1)
+            complete = own.min(axis=1) >= 0
+            copies = np.einsum("ij->i", own, dtype=np.int32)
+            keep = complete & (np.minimum(copies, own.shape[1] - copies) > min_maf * own.shape[1])
+            left_out["sites missing or unphased in the panel"] += int((~complete).sum())
+            left_out["sites too rare or fixed in the panel"] += int((complete & ~keep).sum())
+            if keep.any():
+                donors.append((rows, columns, pack_sites(own[keep].view(np.bool_))))
+                wanted = calls[keep, size:]
+                queries.append(np.stack([pack_sites(wanted >= 0), pack_sites(wanted == 1)]))
+                at = chunk.positions[keep]
+                slots = 8 * rows + np.arange(len(at))
+                place = np.full(len(at), contig, dtype=np.int32)
+                sites.append((slots, morgans(distances, piece.contig, at), at, place))
+                rows += len(donors[-1][2])
+        if progress:
+            progress(done, len(todo))
+    tally.require_phase(slice(size), "panel")
+    tally.require_phase(slice(size, None), "query")
+    if tally.called.any():
+        tally.require_calls(slice(size), "panel sample")
+        tally.require_calls(slice(size, None), "query")
+    if not haploid_targets and not all(sex_linked(own.contig) for own in regions):
+        for i in np.flatnonzero(tally.doubled[size:]).tolist():
+            raise InputError(
+                f"The query {targets[i]} is never heterozygous, as with pseudo-haploid calls. On "
+                "an autosome these mix two haplotypes, and the jump rate would be far too high. "
+                "Use a male's X, or --haploid-targets if the calls really are one haplotype."
+            )
+    if not sites:
+        raise InputError(
+            "No site can be used: none is called in the whole panel and varies there. Check the "
+            "region, the masks and the frequency filter."
+        )
+    columns = np.logical_and.reduce([own for _, own, _ in donors])
+    require_memory(rows * columns.sum(), "Use a smaller panel, a region or a frequency filter.")
+    bits = np.empty((rows, columns.sum()), dtype=np.uint8)
+    while donors:  # Each piece is freed as it is copied.
+        start, own, packed = donors.pop()
+        bits[start : start + len(packed)] = packed.compress(columns[own], axis=1)
+    names = tuple(f"{panel[i // 2]}:{i % 2}" for i in np.flatnonzero(columns).tolist())
+    slots, at, positions, place = (np.concatenate(part) for part in zip(*sites, strict=True))
+    counts = 1 + ((tally.heterozygous > 0) & (tally.haploid == 0))[size:]
+    places = {name: (i, int(counts[i])) for i, name in enumerate(targets)}
+    return CopyingInput(
+        Panel(bits, slots, at, positions, place, tuple(own.contig for own in regions), names),
+        Queries(np.concatenate(queries, axis=1), slots, places),
+        +left_out,
+    )
