@@ -224,9 +224,11 @@ def whole_numbers(table: pd.DataFrame, column: str | int) -> NDArray[np.int64]:
         return table[column].to_numpy().astype(np.int64)
     except (ValueError, OverflowError):
         plain = table.copy()
-        # A point is a thousands separator only in a column where some number has two.
-        marks = r",.\s'" if table[column].str.contains(r"\.\d{3}\.").any() else r",\s'"
-        grouped = table[column].str.fullmatch(rf"[1-9]\d{{0,2}}([{marks}]\d{{3}})+")
+        grouped = table[column].str.fullmatch(r"[1-9]\d{0,2}([,.\s']\d{3})+")
+        points = table[column][grouped].str.count(r"\.")
+        if points.max() == 1:
+            problem = "may have a decimal point or a thousands separator. Write digits only"
+            raise bad_cell(table, column, points.index[points == 1][0], problem) from None
         plain.loc[grouped, column] = table[column][grouped].str.replace(r"\D", "", regex=True)
     values = numbers(plain, column)
     if (bad := (values != np.round(values)) | (abs(values) > 2**53)).any():

@@ -82,7 +82,9 @@ def test_missing_and_whole_numbers(text_file):
     assert [x for x in numbers(table, "a", missing=True) if not math.isnan(x)] == [-9]
     assert whole_numbers(table, "b").tolist() == [1_000_000, 1_200_300, 7, 8]
     points = read_table(text_file("a\tb\n250.000\t250.000\n7.000\t1.000.000\n"))
-    assert [whole_numbers(points, name)[0] for name in "ab"] == [250, 250_000]
+    assert whole_numbers(points, "b").tolist() == [250_000, 1_000_000]
+    with pytest.raises(InputError, match=r"line 2.*thousands"):
+        whole_numbers(points, "a")
     with pytest.raises(InputError, match=r"line 3.*not a whole number"):
         whole_numbers(table, "c")
 
