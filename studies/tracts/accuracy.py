@@ -19,10 +19,11 @@ from support.core.parallel import parallel_map
 from support.core.regions import Region
 from support.tracts import CsdOptions, History, Parameters, Simulation, paper_history
 
-BASELINE_REPLICATES, FLAWED_REPLICATES, MISTOLD_REPLICATES = 50, 16, 8
-"""Of 20 Mb under the paper's history: in all, also with flaws, and also with a wrong history."""
+BASELINE_REPLICATES, MODE_REPLICATES, PAIRED_REPLICATES = 50, 16, 4
+"""Of 20 Mb under the paper's history: in all; also in the other modes and with frequent switches;
+and also with every other flaw and wrong model, to be compared with the same replicates."""
 
-OTHER_REPLICATES = 24
+OTHER_REPLICATES = 16
 """Of 5 Mb, for each other history."""
 
 PAPER_VARIANTS: dict[str, dict[str, float]] = {
@@ -69,7 +70,7 @@ HISTORIES: dict[str, Callable[[], History]] = {
         _published, "PapuansOutOfAfrica_10J19", "Papuan", "YRI", ("NeaA", "DenA")
     ),
 }
-RETRAINED = ("archaic split x0.5", "Kamm 2019")
+RETRAINED = ("archaic split x0.5",)
 
 Trial = tuple[str, str, Simulation, dict[str, Any]]
 """What is wrong with the data, the caller's name, the people, and the caller's options."""
@@ -87,18 +88,20 @@ def _trials(
     if people.genetic_map:
         yield "", "default, with the map", people, {"genetic_map": people.genetic_map}
         yield "", "csd, with the map", people, {"model": "csd", "genetic_map": people.genetic_map}
-    if name not in PAPER_VARIANTS:
+    if name not in PAPER_VARIANTS and replicate < MODE_REPLICATES:
         yield "", "pattern", people, {"model": "pattern"}
         yield "", "no archaic", people, {"archaic": None}
         unphased = tracts.degrade(people, unphased=True, seed=replicate)
         yield "unphased", "default", unphased, {}
         yield "unphased", "no archaic", unphased, {"archaic": None}
-    if name == "paper" and replicate < FLAWED_REPLICATES:
+    if name == "paper" and replicate < MODE_REPLICATES:
         for flaw, rates in FLAWS.items():
+            if replicate >= PAIRED_REPLICATES and flaw != "switch per 100 kb":
+                continue
             flawed = tracts.degrade(people, **rates, seed=replicate)
             yield flaw, "default", flawed, {}
             yield flaw, "csd", flawed, {"model": "csd"}
-    if name == "paper" and replicate < MISTOLD_REPLICATES:
+    if name == "paper" and replicate < PAIRED_REPLICATES:
         for wrong in PAPER_VARIANTS:
             yield "", f"csd, told {wrong}", people, {"model": "csd", "history": HISTORIES[wrong]()}
         for label, options in {
@@ -123,7 +126,11 @@ def run(work: tuple[str, int, Parameters | None]) -> tuple[pd.DataFrame, pd.Data
 
     rows, counts = [], []
     for flaw, caller, seen, options in _trials(people, name, replicate, retrained):
-        roles: dict[str, Any] = {"target": seen.target, "outgroup": seen.outgroup, "archaic": seen.archaic}
+        roles: dict[str, Any] = {
+            "target": seen.target,
+            "outgroup": seen.outgroup,
+            "archaic": seen.archaic,
+        }
         calls = tracts.call(
             seen.genotypes, posterior=not flaw or flaw == "unphased", **roles | options
         )

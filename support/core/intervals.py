@@ -33,21 +33,24 @@ class Intervals:
     def spanning(cls, positions: ArrayLike, *, max_gap: int) -> "Intervals":
         """Sorted `positions` and the bases between neighbours at most `max_gap` apart."""
         at = np.asarray(positions, dtype=np.int64)
-        ends = at + 1
-        ends[:-1] = np.where(np.diff(at) <= max_gap, at[1:], ends[:-1])
-        return cls.merge(at, ends)
+        breaks = np.flatnonzero(np.diff(at) > max(max_gap, 1))
+        return cls(np.append(at[:1], at[breaks + 1]), np.append(at[breaks], at[-1:]) + 1)
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def __or__(self, other: "Intervals") -> "Intervals":
-        return self.merge(np.r_[self.starts, other.starts], np.r_[self.ends, other.ends])
+        return self.merge(np.append(self.starts, other.starts), np.append(self.ends, other.ends))
 
     def __invert__(self) -> "Intervals":
-        return self.merge(np.r_[0, self.ends], np.r_[self.starts, WHOLE_CONTIG])
+        return self.merge(np.append(0, self.ends), np.append(self.starts, WHOLE_CONTIG))
 
     def __and__(self, other: "Intervals") -> "Intervals":
-        return ~(~self | ~other)
+        starts = np.sort(np.append(self.starts, other.starts))
+        ends = np.sort(np.append(self.ends, other.ends))
+        # Two intervals are open wherever one starts before the one before it has ended.
+        both = starts[1:] < ends[:-1]
+        return Intervals(starts[1:][both], ends[:-1][both])
 
     @property
     def bases(self) -> int:
@@ -73,8 +76,8 @@ class Intervals:
         """Bases of the set left of each position. Differences give the bases in windows."""
         at = np.asarray(positions, dtype=np.int64)
         opened = np.searchsorted(self.starts, at, "right")
-        total = np.r_[0, np.cumsum(self.ends - self.starts)][opened]
-        return np.asarray(total - np.maximum(np.r_[0, self.ends][opened] - at, 0), dtype=np.int64)
+        total = np.append(0, np.cumsum(self.ends - self.starts))[opened]
+        return np.asarray(total - np.maximum(np.append(0, self.ends)[opened] - at, 0), dtype=np.int64)
 
 
 Mask = dict[str, Intervals]

@@ -121,29 +121,53 @@ def csd_sweep(
     return kept, scales
 
 
-# The next two take `initial` as a tuple: its length is then known when they are compiled, and
-# their short loops are unrolled.
-
-
 @jit
-def window_emissions(codes: Bytes, site_edges: Indices, table: Floats, initial: Row) -> Floats:
+def window_emissions(codes: Bytes, site_edges: Indices, table: Floats) -> Floats:
     """Windows by states: the product of `table` over each window's sites, up to a constant."""
-    windows, states = len(site_edges) - 1, len(initial)
-    emission, row = np.empty((windows, states), np.float32), np.empty(states, np.float32)
+    windows, states = len(site_edges) - 1, table.shape[1]
+    emission = np.ones((windows, states), dtype=np.float32)
     for w in range(windows):
-        for k in range(states):
-            row[k] = 1
         for site in range(site_edges[w], site_edges[w + 1]):
             code, total = codes[site], np.float32(0)
             for k in range(states):
-                row[k] = max(row[k] * table[code, k], _SMALL)
-                total += row[k]
+                emission[w, k] = emission[w, k] * table[code, k] + _SMALL
+                total += emission[w, k]
             if total < 1e-3:
                 for k in range(states):
-                    row[k] /= total
-        for k in range(states):
-            emission[w, k] = row[k]
+                    emission[w, k] /= total
     return emission
+
+
+@jit
+def _filter(
+    emission: Floats, initial: Row, transitions: Floats, level: Indices, leftwards: bool
+) -> tuple[Floats, Floats]:
+    """Each window's message before its emission, and after it.
+
+    `initial` is a tuple, so its length is known at compile time: the sum over j is unrolled, and
+    the loop over k vectorises. Each transition matrix is flat.
+    """
+    (windows, states), unrolled = emission.shape, len(initial)
+    before, after = np.empty_like(emission), np.empty_like(emission)
+    carried = np.ones(states, dtype=np.float32) if leftwards else np.array(initial)
+    weighted = np.empty(states, dtype=np.float32)
+    for step in range(windows):
+        w, total = np.uint64(windows - 1 - step if leftwards else step), np.float32(0)
+        for k in range(states):
+            before[w, k] = carried[k]
+            weighted[k] = carried[k] * emission[w, k] + _FLOOR
+            total += weighted[k]
+        for k in range(states):
+            weighted[k] = weighted[k] / total + _SMALL
+            after[w, k] = weighted[k]
+        if step + 1 < windows:
+            here = np.uint64(level[windows - 2 - step if leftwards else step])
+            for k in range(states):
+                total = np.float32(0)
+                for j in range(unrolled):
+                    total += weighted[j] * transitions[here, j * unrolled + k]
+                carried[k] = total
+    return before, after
 
 
 @jit
@@ -154,49 +178,48 @@ def forward_backward(
 
     Unless `flows` is empty, the expected numbers of transitions are added to it.
     """
-    windows, states = len(emission), len(initial)
-    posterior = np.empty((windows, states), dtype=np.float32)
+    windows, states = emission.shape
+    flat = (len(transitions), states * states)
     reverse = np.ascontiguousarray(transitions.transpose(0, 2, 1))
-    carried, weighted = np.array(initial), np.empty(states, dtype=np.float32)
+    _, posterior = _filter(emission, initial, transitions.reshape(flat), level, False)
+    beta, ahead = _filter(emission, initial, reverse.reshape(flat), level, True)
     for w in range(windows):
-        _absorb(carried, emission[w], weighted, initial)
-        for k in range(states):
-            posterior[w, k] = weighted[k]
-        if w + 1 < windows:
-            _advance(weighted, reverse[level[w]], carried, initial)
-
-    carried[:] = 1
-    for w in range(windows - 2, -1, -1):
-        _absorb(carried, emission[w + 1], weighted, initial)
-        _advance(weighted, transitions[level[w]], carried, initial)
         total = np.float32(0)
         for k in range(states):
-            total += posterior[w, k] * carried[k]
-        for j in range(len(flows)):
+            total += posterior[w, k] * beta[w, k]
+        for j in range(len(flows) if w + 1 < windows else 0):
+            share = posterior[w, j] / total
             for k in range(states):
-                flows[j, k] += posterior[w, j] / total * transitions[level[w], j, k] * weighted[k]
+                flows[j, k] += share * transitions[level[w], j, k] * ahead[w + 1, k]
         for k in range(states):
-            posterior[w, k] *= carried[k] / total
+            posterior[w, k] *= beta[w, k] / total
     return posterior
 
 
 @jit
-def _absorb(prior: Floats, likelihood: Floats, out: Floats, initial: Row) -> None:
-    total = np.float32(0)
-    for k in range(len(initial)):
-        out[k] = max(prior[k] * likelihood[k], _FLOOR)
-        total += out[k]
-    for k in range(len(initial)):
-        out[k] = max(out[k] / total, _SMALL)
+def side_means(tracks: Floats, at: Indices, reaches: Indices) -> Floats:
+    """Windows `at`, by sides, by reaches, by tracks: the root of each mean, with 0 beyond the ends.
 
-
-@jit
-def _advance(vector: Floats, matrix: Floats, out: Floats, initial: Row) -> None:
-    for k in range(len(initial)):
-        total = np.float32(0)
-        for j in range(len(initial)):
-            total += vector[j] * matrix[k, j]
-        out[k] = total
+    The side on which the first track is higher over the middle reaches comes first.
+    """
+    count, windows = tracks.shape
+    total = np.zeros((windows + 1, count))
+    for w in range(windows):
+        for t in range(count):
+            total[w + 1, t] = total[w, t] + tracks[t, w]
+    means = np.empty((len(at), 2, len(reaches), count), dtype=np.float32)
+    for i, w in enumerate(at):
+        lead = 0.0
+        for reach in reaches[2:4]:
+            lead += np.sqrt((total[w, 0] - total[max(w - reach, 0), 0]) / reach)
+            lead -= np.sqrt((total[min(w + 1 + reach, windows), 0] - total[w + 1, 0]) / reach)
+        left = 1 if lead < 0 else 0
+        for r in range(len(reaches)):
+            first, last = max(w - reaches[r], 0), min(w + 1 + reaches[r], windows)
+            for t in range(count):
+                means[i, left, r, t] = (total[w, t] - total[first, t]) / reaches[r]
+                means[i, 1 - left, r, t] = (total[last, t] - total[w + 1, t]) / reaches[r]
+    return np.sqrt(means)
 
 
 @jit

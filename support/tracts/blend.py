@@ -3,18 +3,28 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from support.tracts.windows import LEVELS
+from support.tracts import _kernels
+from support.tracts.windows import LEVELS, moving_average
 
 Floats = NDArray[np.float32]
 
-REACHES = (3, 8, 20, 50, 120)
+REACHES = np.array([3, 8, 20, 50, 120])
 """Windows over which each track is averaged, to the left and to the right."""
 
 
+def worth_a_look(posteriors: list[Floats], covered: Floats) -> NDArray[np.bool_]:
+    """The windows within 20 of some sign of a tract. The rest are modern beyond doubt."""
+    return (moving_average(np.sum(posteriors[:2], axis=0) * covered, 20) > 0.005) & (covered > 0)
+
+
 def features(
-    posteriors: list[Floats], covered: Floats, level: NDArray[np.int64], haplotypes: int
+    posteriors: list[Floats],
+    covered: Floats,
+    level: NDArray[np.int64],
+    haplotypes: int,
+    chosen: NDArray[np.bool_],
 ) -> Floats:
-    """Windows by features.
+    """The `chosen` windows by features.
 
     Parameters
     ----------
@@ -27,23 +37,11 @@ def features(
     haplotypes
         In the outgroup.
     """
+    at = np.flatnonzero(chosen)
     chances = np.clip(np.array(posteriors) * covered, 1e-4, 1 - 1e-4)
-    speed = np.sqrt(np.r_[LEVELS[level], 1])
-    tracks = np.vstack([chances, covered, speed])
-    count, far = len(covered), REACHES[-1]
-    total = np.cumsum(np.pad(tracks, ((0, 0), (far + 1, far))), axis=1)
-
-    def through(shift: int) -> NDArray[np.float64]:
-        return total[:, far + 1 + shift :][:, :count]
-
-    sides = np.empty((2, len(REACHES), len(tracks), count), dtype=np.float32)
-    for i, reach in enumerate(REACHES):
-        np.subtract(through(-1), through(-1 - reach), out=sides[0, i], casting="same_kind")
-        np.subtract(through(reach), through(0), out=sides[1, i], casting="same_kind")
-    sides /= np.array(REACHES, dtype=np.float32)[:, None, None]
-    np.sqrt(sides, out=sides)
-    # The side with more archaic ancestry comes first, so the network cannot tell left from right.
-    swap = sides[0, 2:4, 0].sum(axis=0) < sides[1, 2:4, 0].sum(axis=0)
-    sides = np.where(swap, sides[::-1], sides)
-    size = np.full(count, np.log(np.clip(haplotypes, 10, 220)), dtype=np.float32)
-    return np.vstack([np.log(chances / (1 - chances)), size, sides.reshape(-1, count)]).T
+    speed = np.append(np.sqrt(LEVELS)[level], 1)
+    sides = _kernels.side_means(np.vstack([chances, covered, speed], dtype=np.float32), at, REACHES)
+    here = chances[:, at].T
+    size = np.full((len(at), 1), np.log(np.clip(haplotypes, 10, 220)))
+    flat = sides.reshape(len(at), int(np.prod(sides.shape[1:])))
+    return np.hstack([np.log(here / (1 - here)), size, flat], dtype=np.float32)

@@ -60,6 +60,8 @@ def assemble(
 
     def in_order(table: pd.DataFrame) -> pd.DataFrame:
         table = table.astype({"start": "int64", "end": "int64"})
+        if table.empty:
+            return table
         place = {name: i for i, name in enumerate(contigs)}
         return table.sort_values(
             ["chrom", "start", "sample", "haplotype"],

@@ -91,13 +91,16 @@ def call_chunk(job: Job, work: tuple[Region, Sequence[str]]) -> Found:
             for decoder, target in zip(decoders, targets, strict=True):
                 if len(target.covered):
                     own = decoder.posterior(target, job.parameters)
-                    posterior = np.maximum(posterior, own * (windows.share(target.covered) > 0))
+                    posterior = np.maximum(posterior, own)
                     covered, choice = covered | target.covered, decoder.choose(target)
-            if not len(covered := covered & inside):
+            if not len(shown := covered & inside):
                 continue
             label = (sample, targets[0].haplotype)
-            found.examined[*label, *choice] += covered.bases
+            found.examined[*label, *choice] += shown.bases
             tracts = windows.where(posterior > job.threshold) & covered
+            if job.model != "csd":
+                tracts = markers.supported(targets, tracts)
+            tracts &= inside
             carried = markers.carried(targets, tracts)
             found.pieces += _pieces(
                 core.contig, label, tracts, windows, posterior, markers, carried
@@ -105,7 +108,7 @@ def call_chunk(job: Job, work: tuple[Region, Sequence[str]]) -> Found:
             if job.keep_sites:
                 found.sites += markers.rows(core.contig, label, carried)
             if job.keep_posterior:
-                found.posterior.append(_runs(core.contig, label, windows, posterior, covered))
+                found.posterior.append(_runs(core.contig, label, windows, posterior, shown))
     return found
 
 
@@ -138,6 +141,12 @@ class _Markers:
         )
         return sites[tracts.contains(self.positions[sites])]
 
+    def supported(self, targets: Sequence[Target], tracts: Intervals) -> Intervals:
+        """Those of `tracts` in which the target carries an informative site."""
+        at = self.positions[self.carried(targets, tracts)]
+        keep = np.searchsorted(at, tracts.ends) > np.searchsorted(at, tracts.starts)
+        return Intervals(tracts.starts[keep], tracts.ends[keep])
+
     def rows(self, contig: str, label: tuple[str, str], sites: NDArray[np.int64]) -> Iterator[Row]:
         for site in sites:
             position, allele = int(self.positions[site]), self._alleles[site].decode()
@@ -153,8 +162,8 @@ def _pieces(
     markers: _Markers,
     carried: NDArray[np.int64],
 ) -> Iterator[Row]:
-    bounds = np.c_[tracts.starts, tracts.ends]
-    area = np.r_[0, np.cumsum(posterior, dtype=np.float64)] * windows.width
+    bounds = np.column_stack([tracts.starts, tracts.ends])
+    area = np.append(0, np.cumsum(posterior, dtype=np.float64)) * windows.width
     masses = np.diff(np.interp(bounds, windows.edges, area))[:, 0]
     ranges = np.asarray(np.searchsorted(markers.positions[carried], bounds))
     for (start, end), mass, (first, last) in zip(bounds.tolist(), masses, ranges, strict=True):
@@ -174,7 +183,7 @@ def _runs(
     """The posterior, to two decimals, as runs of one value. Gaps have no run."""
     percent = np.rint(100 * posterior)
     changes = windows.edges[1:-1][np.diff(percent) != 0]
-    cuts = np.unique(np.r_[changes, covered.starts, covered.ends])
+    cuts = np.unique(np.concatenate([changes, covered.starts, covered.ends]))
     keep = covered.contains(cuts[:-1])
     starts, ends = cuts[:-1][keep], cuts[1:][keep]
     values = percent[(starts - windows.edges[0]) // windows.width].astype(np.float64) / 100

@@ -11,7 +11,7 @@ from support.core.errors import InputError
 from support.core.genetic_map import GeneticMap
 from support.core.regions import Region
 from support.tracts.absorption import CsdTables, Trunk, csd_tables
-from support.tracts.blend import features
+from support.tracts.blend import features, worth_a_look
 from support.tracts.csd import CsdDecoder
 from support.tracts.history import History
 from support.tracts.panel import Panel, PseudoHaplotype, Target
@@ -146,10 +146,12 @@ class Decoder:
             bases = self.panel.callable_bases(target, self.windows)
             raw = self._csd.posterior(target.dose, bases).sum(axis=1) * covered
             smooth = moving_average(raw, self.options.smoothing // (2 * CSD_WINDOW))
-            return np.clip(smooth, 0, 1).astype(np.float32)
+            return np.clip(smooth * (covered > 0), 0, 1).astype(np.float32)
         kind = kind_of(target.ploidy, self.panel.has_archaic)
         tracks = [parameters.patterns[kind].posterior(self.patterns.of(target))]
         if model == "blend":
             kind, tracks = "blend", tracks + self.copying_tracks(target)
-        seen = features(tracks, covered, self.windows.level, self.panel.haplotypes)
-        return parameters.networks[kind].predict(seen)
+        posterior, chosen = tracks[0] * covered, worth_a_look(tracks, covered)
+        seen = features(tracks, covered, self.windows.level, self.panel.haplotypes, chosen)
+        posterior[chosen] = parameters.networks[kind].predict(seen)
+        return posterior

@@ -27,6 +27,7 @@ SHAPE = (len(FREQUENCY_EDGES) + 1, 3, 3)
 """The classes: frequency bins, by archaic genotypes, by the target's doses."""
 
 _IGNORED = int(np.prod(SHAPE))
+_EXPOSURE = np.ravel_multi_index((SHAPE[0] - 1, 0, 0), SHAPE)
 _NO_FLOWS = np.zeros((0, 0))
 
 
@@ -72,11 +73,14 @@ class Patterns:
     def __init__(self, panel: Panel, windows: Windows) -> None:
         frequency = np.searchsorted(FREQUENCY_EDGES, panel.frequency)
         self._classes = np.ravel_multi_index((frequency, panel.archaic, 0), SHAPE).astype(np.uint8)
+        # With no archaic to match, the target's common alleles add more noise than evidence.
+        self._exposure_only = np.flatnonzero(panel.segregating & (not panel.has_archaic))
         self._shared = (np.searchsorted(panel.positions, windows.edges), windows.level, panel.tick)
 
     def of(self, target: Target) -> Observed:
         """Class the target's sites. One that is missing, or at which nobody differs, is ignored."""
         codes = self._classes + target.dose.view(np.uint8)
+        codes[self._exposure_only] = _EXPOSURE
         codes[(target.dose < 0) | (codes == 0)] = _IGNORED
         return Observed(codes, *self._shared)
 
@@ -121,7 +125,7 @@ class PatternModel:
     ) -> NDArray[np.float32]:
         initial = tuple(self.initial.astype(np.float32))
         emission = _kernels.window_emissions(
-            observed.codes, observed.site_edges, self._factors(observed.tick), initial
+            observed.codes, observed.site_edges, self._factors(observed.tick)
         )
         if truth is not None:
             emission *= truth[:, None] == self.introgressed

@@ -10,12 +10,12 @@ from threadpoolctl import threadpool_limits
 
 from support.core.errors import InputError
 from support.core.parallel import Progress, parallel_map
-from support.tracts.blend import features
+from support.tracts.blend import features, worth_a_look
 from support.tracts.history import History
 from support.tracts.lessons import PIECE, Lesson, Recipe, lessons
 from support.tracts.network import Network
 from support.tracts.parameters import Parameters, shipped_parameters
-from support.tracts.pattern import PatternModel
+from support.tracts.pattern import SHAPE, PatternModel
 from support.tracts.windows import moving_average
 
 
@@ -71,26 +71,37 @@ def fit(
 
 def _fit_pattern(examples: list[Lesson], model: PatternModel | None, seed: int) -> PatternModel:
     if model is None:
-        # Shape the states where it is cheap: about the tracts, and on a little of the rest.
-        stretches = []
-        for lesson in examples[:: 1 + len(examples) // 2_500]:
-            near = moving_average(lesson.truth, 30) > 0
-            near[:150] = True
-            bounds = np.flatnonzero(np.diff(near, prepend=False, append=False)).reshape(-1, 2)
-            stretches += [
-                (lesson.observed.between(a, b), lesson.truth[a:b] > 0.5) for a, b in bounds
-            ]
-        model = PatternModel.untrained(11, 5, seed)
-        for round_ in range(20):
-            model = model.improved(stretches)
-            if round_ == 7:
-                # Two modern states start again as look-alikes: incomplete lineage sorting.
-                emission = model.emission.copy()
-                emission[..., :2] = emission[..., -2:]
-                model = replace(model, emission=emission)
-    whole = [(one.observed, one.truth > 0.5) for one in examples[:: 1 + len(examples) // 4_000]]
-    for _ in range(3):
+        model = _ladder() if "no archaic" in examples[0].kind else _shaped(examples, seed)
+    whole = [(one.observed, one.truth > 0.5) for one in examples[:: 1 + len(examples) // 3_300]]
+    for _ in range(3 if len(model.initial) > 8 else 10):
         model = model.improved(whole)
+    return model
+
+
+def _ladder() -> PatternModel:
+    """A start for the models that see private variants alone: states from few to many of them."""
+    rates = np.r_[np.geomspace(0.05, 1.5, 4), np.geomspace(0.3, 1.5, 3)]
+    emission = np.full((*SHAPE, len(rates)), 1 / 3)
+    emission[0] *= rates
+    return replace(PatternModel.untrained(4, 3, 0), emission=emission)
+
+
+def _shaped(examples: list[Lesson], seed: int) -> PatternModel:
+    """A start trained where it is cheap: about the tracts, and on a little of the rest."""
+    stretches = []
+    for lesson in examples[:: 1 + len(examples) // 3_300]:
+        near = moving_average(lesson.truth, 30) > 0
+        near[:150] = True
+        bounds = np.flatnonzero(np.diff(near, prepend=False, append=False)).reshape(-1, 2)
+        stretches += [(lesson.observed.between(a, b), lesson.truth[a:b] > 0.5) for a, b in bounds]
+    model = PatternModel.untrained(11, 5, seed)
+    for round_ in range(18):
+        model = model.improved(stretches)
+        if round_ == 7:
+            # Two modern states start again as look-alikes: incomplete lineage sorting.
+            emission = model.emission.copy()
+            emission[..., :2] = emission[..., -2:]
+            model = replace(model, emission=emission)
     return model
 
 
@@ -107,12 +118,12 @@ def _fit_network(
         # Most windows are plainly modern. Keep few of those, and weight them up to stay calibrated.
         interest = moving_average(np.maximum(posteriors[0], lesson.truth), 15)
         chance = np.clip(3 * interest, 0.01, 0.3)
-        kept = (rng.random(len(chance)) < chance) & (covered > 0.5)
-        rows.append(features(posteriors, covered, lesson.observed.level, lesson.haplotypes)[kept])
+        kept = (rng.random(len(chance)) < chance) & worth_a_look(posteriors, covered)
+        rows.append(features(posteriors, covered, lesson.observed.level, lesson.haplotypes, kept))
         labels.append(lesson.truth[kept])
         importance.append(1 / chance[kept])
     x, y, weight = (np.concatenate(part, dtype=np.float32) for part in (rows, labels, importance))
     if start:
         return start.fit(x, y, weight, steps=1_500, learning_rate=1e-3, seed=seed)
     fresh = Network.untrained(x, (32, 16), seed)
-    return fresh.fit(x, y, weight, steps=12_000, learning_rate=4e-3, seed=seed)
+    return fresh.fit(x, y, weight, steps=6_000, learning_rate=4e-3, seed=seed)
