@@ -23,7 +23,7 @@ Bfile = Annotated[
 ]
 Pfile = Annotated[list[Path] | None, Option(metavar="PREFIX...", help="PLINK 2 sets.")]
 Vcf = Annotated[list[Path] | None, Option(metavar="FILE...", help="VCF or BCF, packed first.")]
-More = Annotated[list[Path] | None, Argument(hidden=True, metavar="")]
+More = Annotated[list[Path] | None, Argument(hidden=True, metavar="MORE_GENOTYPES")]
 PHENO = Option(metavar="TABLE", help="FID and IID, or IID alone, then a column a trait.")
 Trait = Annotated[
     list[str] | None, Option(metavar="NAME", help="Only this trait. Repeat for more.")

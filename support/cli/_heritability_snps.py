@@ -44,7 +44,9 @@ def nims(
     samples: Samples = None,
     target: Annotated[
         str | None,
-        Option(metavar="POP", help="Who was searched for tracts. [default: those who have one]"),
+        Option(
+            metavar="POP", help="Who was searched for tracts, or 'all'. [default: those with one]"
+        ),
     ] = None,
     source: Annotated[
         str | None, Option(metavar="NAME", help="Trust only tracts from this source.")
@@ -161,6 +163,8 @@ def _searched(
     everyone = (
         io.list_people(files.names)[0] if files.kind == "vcf" else list(files.source().samples)
     )
+    if target == "all":
+        return None
     if target:
         groups = io.populations_of(io.read_samples(samples)) if samples else {}
         return io.resolve_population(target, everyone, groups)

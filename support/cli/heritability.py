@@ -1,5 +1,7 @@
 """``archaic heritability``: what Neanderthal informative mutations do to traits."""
 
+import atexit
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -40,6 +42,15 @@ app = Typer(
 )
 for _command in (snp_sets.nims, snp_sets.tags, snp_sets.annotate, snp_sets.simulate, estimate):
     app.command()(_command)
+
+
+@app.callback()
+def _start() -> None:
+    # Searching pandas' and numba's objects for garbage, on import and on exit, takes a fifth of a
+    # run on 10,000 people.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
 
 PValue = Annotated[float, Option(min=0, max=1, metavar="P", help="Threshold of significance.")]
 
@@ -203,7 +214,7 @@ def finemap(
     max_mismatch: Annotated[
         float,
         Option(min=0, max=1, metavar="S", help="Above this LD mismatch, fit one effect only."),
-    ] = 0.01,
+    ] = 0.005,
     functions: Annotated[
         Path | None, Option(metavar="TABLE", help="Annotations to join, by chrom and position.")
     ] = None,

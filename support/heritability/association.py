@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from support.core.errors import InputError
 from support.core.frequencies import minor
@@ -119,6 +118,8 @@ def _test(calls: Calls, groups: list[TraitGroup], index: Index) -> Floats:
 
 
 def _two_sided(t: Floats, freedom: Floats) -> Floats:
+    from scipy import special
+
     return np.asarray(2 * special.stdtr(freedom, -np.abs(t)))
 
 

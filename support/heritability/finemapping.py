@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from support.core.packed import PackedGenotypes
 from support.core.parallel import Progress, parallel_map
@@ -38,7 +38,7 @@ class Pipeline:
     flank: int = 100_000
     """Bases on each side of an anchor."""
     model: SusieModel = field(default_factory=SusieModel)
-    max_mismatch: float = 0.01
+    max_mismatch: float = 0.005
     """From summary statistics, a window with a larger :func:`ld_mismatch` gets a single effect."""
 
 
@@ -117,8 +117,9 @@ def finemap_summary(
     steps, nims = pipeline or Pipeline(), np.asarray(is_nim, dtype=bool)
     scores = np.asarray(z, dtype=np.float64)
     size = np.broadcast_to(np.asarray(people, dtype=np.float64), scores.shape)
+    threshold = -NormalDist().inv_cdf(max(steps.p_value, 1e-320) / 2)
     usable = np.isfinite(scores + size) & (np.count_nonzero(panel.counts[:, [0, 2, 3]], axis=1) > 1)
-    hit = np.flatnonzero(nims & usable & (2 * special.ndtr(-np.abs(scores)) < steps.p_value))
+    hit = np.flatnonzero(nims & usable & (np.abs(scores) > threshold))
     significant, anchors = _anchor(
         panel, pd.DataFrame({"trait": trait, "snp": hit, "z": scores[hit]})
     )

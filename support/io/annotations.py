@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from support.core.errors import InputError
-from support.io._files import PathLike, read_text, scratch_folder
+from support.io._files import PathLike, read_text
+from support.io._spaced import read_spaced
 from support.io.output import replacing
 from support.io.tables import MISSING_NUMBERS, bad_cell, numbers, read_table, whole_numbers
 
@@ -53,17 +54,9 @@ def read_annotation(path: PathLike, snps: pd.DataFrame) -> tuple[NDArray[np.intp
 def _read_flags(path: PathLike, text: str) -> tuple[NDArray[np.intp], tuple[str, ...]]:
     # Millions of rows are a few dozen different lines, so only those go through the table reader.
     kind, lines = pd.factorize(np.array(text.split("\n"), dtype=object))
-    distinct = scratch_folder() / "distinct"
-    distinct.write_text("\n".join(lines), encoding="utf-8")
-    try:
-        table = read_table(distinct, headerless=r"[-\d.,;\se+]*$")
-    except InputError as error:
-        raise InputError(str(error).replace(str(distinct), str(path))) from None
-    finally:
-        distinct.unlink()
+    table = read_spaced(path, text="\n".join(lines), headerless=r"[-\d.,;\se+]*$")
     listed = table.index.to_numpy() - 1
     table.index = pd.Index(np.unique(kind, return_index=True)[1][listed] + 1)
-    table.attrs["path"] = str(path)
     flags = np.transpose([numbers(table, name) for name in table.columns])
     for row, column in np.argwhere((flags != 0) & (flags != 1))[:1]:
         raise bad_cell(table, table.columns[column], table.index[row], "is neither 0 nor 1")

@@ -7,7 +7,8 @@ import pandas as pd
 
 from support.core.errors import InputError, unknown_name
 from support.io._files import PathLike
-from support.io.tables import MISSING_NUMBERS, bad_cell, numbers, read_table
+from support.io._spaced import read_spaced
+from support.io.tables import MISSING_NUMBERS, bad_cell, numbers
 
 _ALIASES = {"iid": ("sample", "sample_id", "id", "eid")}
 # Two IDs and then numbers alone, as in GCTA's files, which have no header.
@@ -92,7 +93,7 @@ def _join(
     path: PathLike, people: pd.DataFrame, kind: str
 ) -> tuple[pd.DataFrame, list[int], list[str]]:
     """The table without its IDs, each person's line in it (-1 for none), and notes."""
-    table = read_table(path, ["iid"], ["fid"], aliases=_ALIASES, headerless=_NO_HEADER)
+    table = read_spaced(path, ["iid"], ["fid"], aliases=_ALIASES, headerless=_NO_HEADER)
     if "iid" not in table:
         table.columns = ["fid", "iid", *(f"{kind}{k + 1}" for k in range(table.shape[1] - 2))]
     if not table.columns.is_unique:

@@ -13,9 +13,10 @@ from support.core.genotypes import GenotypeSource
 from support.core.packed import PackedGenotypes, pieces, stream, unpackable
 from support.core.packed_rows import ALL_MISSING, PackedRows, padded_width
 from support.io._files import PathLike, scratch_folder
+from support.io._spaced import read_spaced
 from support.io.output import replacing
 from support.io.phenotypes import check_unique
-from support.io.tables import read_table, whole_numbers
+from support.io.tables import whole_numbers
 
 _MAGIC = b"\x6c\x1b\x01"
 _SUFFIXES = {"bed": (".bed", ".bim", ".fam"), "pgen": (".pgen", ".pvar", ".psam")}
@@ -159,7 +160,7 @@ def _open_set(calls: Path, variants: Path, samples: Path) -> PackedGenotypes:
 
 def _read_variants(path: Path) -> pd.DataFrame:
     columns = ["chrom", "pos", "id", "alt", "ref"]
-    table = read_table(path, columns, ["info"], headerless=r"\s*\S+\s+\S+\s+(\S+\s+)?-?\d")
+    table = read_spaced(path, columns, ["info"], headerless=r"\s*\S+\s+\S+\s+(\S+\s+)?-?\d")
     if "chrom" not in table:
         if table.shape[1] not in (5, 6):
             raise InputError(
@@ -178,7 +179,7 @@ def _read_variants(path: Path) -> pd.DataFrame:
 
 
 def _read_people(path: Path) -> pd.DataFrame:
-    table = read_table(path, ["iid"], ["fid"], headerless=r"\s*\S+\s+\S+\s+\S+\s+\S+\s+\S")
+    table = read_spaced(path, ["iid"], ["fid"], headerless=r"\s*\S+\s+\S+\s+\S+\s+\S+\s+\S")
     if "iid" not in table:
         table = table.iloc[:, :2].set_axis(["fid", "iid"], axis=1)
     people = table[[name for name in ("fid", "iid") if name in table]]

@@ -1,0 +1,112 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from support.core.errors import InputError
+from support.io.annotations import read_annotation, read_snp_list, write_annotation
+from support.io.associations import read_summary, write_associations
+
+SNPS = pd.DataFrame({"chrom": "1", "position": [5, 6, 7, 8], "id": ["a", "=b()", ".", "é"]})
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (path := tmp_path / "file").write_bytes(text.encode())
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("0 1\n1 0\n0 0\n0 1\n", ("0", "1")),
+        ("\ufeff0 1 \r\n1 0 \r\n\r\n0  0\r\n0 1", ("0", "1")),
+        ("0,1\n1.0,0\n0,0\n0,1\n", ("0", "1")),
+        ("NIM_0\tMH_0\n0\t1\n1\t0\n0\t0\n0\t1\n", ("NIM_0", "MH_0")),
+        ("position\tbin\n5\ty\n6\tx\n7\tNA\n8\ty\n", ("x", "y")),
+    ],
+)
+def test_an_annotation_however_it_is_saved(saved, text, names):
+    index, found = read_annotation(saved(text), SNPS)
+    assert (list(index), found) == ([1, 0, -1, 1], names)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0 1\n1 0\n0 1\n", "wrong length: 3 rows, for 4 SNPs"),
+        ("0 1\n0 1\n0 1\n1 1\n", "line 4: bins 0 and 1 overlap"),
+        ("0 1\n0 1\n0 0.5\n1 0\n", "line 3, column 2: '0.5' is neither 0 nor 1"),
+        ("0 1\n0 1\n0\n1 0\n", "line 3, column 2"),
+        ("position bin\n5 x\n7 x\n6 x\n8 x\n", "line 3.* not the position of SNP 2"),
+        ("", "file is empty"),
+    ],
+)
+def test_a_bad_annotation_is_named(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read_annotation(saved(text), SNPS)
+
+
+def test_annotations_are_written_as_rhe_mc_reads_them(tmp_path):
+    write_annotation(np.array([1, -1, 0]), "ab", tmp_path / "x")
+    assert (tmp_path / "x").read_text() == "0 1\n0 0\n1 0\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1:5\n1:7\n",
+        "1 5\n1 7\n",
+        "1:5:A:G\n1:7_C_T\n",
+        "SNP\n1:5\n1:7\n",
+        "#CHROM,POS,gene\n1,5,x\n1,7,y\n",
+        "id\tis_nim\n1:5\t1\n1:6\t0\n1:7\tTRUE\n",
+    ],
+)
+def test_a_list_of_positions(saved, text):
+    assert read_snp_list(saved(text))[["chrom", "position"]].values.tolist() == [["1", 5], ["1", 7]]
+
+
+def test_a_list_of_ids(saved):
+    assert read_snp_list(saved("rs1\n007\n")).to_dict("list") == {"id": ["rs1", "007"]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "CHR SNP POS A1 A2 N AF1 BETA SE P\n1 rs1 5 A G 100 0.1 -1 0.5 0.04\n",
+        "#CHROM POS ID REF ALT A1 TEST OBS_CT BETA SE\n1 5 . A G A ADD 100 -1 0.5\n1 5 . A G A age 100 9 1\n",
+        "SNP A1 A2 Z N\nrs1 A G -2 100\n",
+    ],
+)
+def test_other_programs_statistics(saved, text):
+    found = read_summary(saved(text))
+    assert found[["allele1", "allele2", "z", "people"]].values.tolist() == [["A", "G", -2, 100]]
+
+
+def test_statistics_without_a_size_are_refused(saved):
+    with pytest.raises(InputError, match="sample size"):
+        read_summary(saved("SNP A1 A2 Z\nrs1 A G 1\n"))
+
+
+def test_written_numbers_are_pythons_and_text_stays_text(tmp_path):
+    rng, traits = np.random.default_rng(1), [f"t{k}" for k in range(200)]
+    values = rng.normal(size=(4, 200, 4)) * 10.0 ** rng.integers(-300, 300, (4, 200, 4))
+    values[:, :, 0] = 10 ** rng.integers(0, 7, (4, 200))
+    values[0, :2, 1:] = [[0.9999996, 1000, -1e-5], [np.nan, 0, np.inf]]
+    snps, path = SNPS.assign(allele1="A", allele2="G"), tmp_path / "x.gz"
+    write_associations(
+        snps, traits, [(np.arange(3), values[:3]), (np.array([3]), values[3:])], path
+    )
+    rows = [
+        line.split("\t") for line in gzip.decompress(path.read_bytes()).decode().splitlines()[1:]
+    ]
+    expected = [[f"{n:.0f}", *(f"{v:.5e}" for v in rest)] for n, *rest in values.reshape(-1, 4)]
+    expected[1][1:] = ["NA", "0", "NA"]
+    assert [row[6:] for row in rows] == expected
+    assert [row[2] for row in rows[::200]] == ["a", "'=b()", ".", "é"]
+    assert [row[5] for row in rows] == traits * 4

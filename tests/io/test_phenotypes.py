@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from support.core.errors import InputError
+from support.io.phenotypes import read_covariates, read_traits
+
+PEOPLE = pd.DataFrame({"fid": ["a", "a", "b", "c"], "iid": ["007", "7", "NA", "x"]})
+
+
+def saved(tmp_path, text):
+    (path := tmp_path / "table").write_bytes(text.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "FID IID y\nb NA 3\na 007 1.5\nz z 4\na 7 -9\n",
+        "#FID\tIID\ty\na\t007\t1.5\na\t7\tNA\nb\tNA\t3\n",
+        "FID IID\ty\na 007\t1.5\nb NA\t3\n",
+        "\ufeffExported 2024\r\n\r\nIid;y\r\n007;1,5\r\n7;\r\nNA;3\r\n",
+        "sample,y\n007,1.5\nNA,3\nx,-9.0\n",
+        "a 007 1.5\nb NA 3e0\n",
+        "a 7 NA\na 007 1.5\nb NA 3\n",
+        "FID IID y\n0 007 1.5\n0 NA 3\n",
+    ],
+)
+def test_people_are_joined_by_id_however_the_table_is_saved(tmp_path, text):
+    found = read_traits(saved(tmp_path, text), PEOPLE)
+    np.testing.assert_array_equal(found.values, [[1.5], [np.nan], [3], [np.nan]])
+    assert "have genotypes" in found.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("FID IID y\nq q 1\n", "no IDs in common: it starts with q q and they with a 007"),
+        ("FID IID y\na 7 1\nb NA 2\na 7 3\n", "a 7 twice, on lines 2 and 4"),
+        ("IID y\n7 tall\n", "line 2, column y: 'tall' is not a number"),
+        ("IID y y\n7 1 2\n", "two columns named y"),
+        ("FID IID\na 7\n", "no trait beside its IDs"),
+        ("name height\n7 1\n", "no column iid"),
+    ],
+)
+def test_a_bad_table_is_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read_traits(saved(tmp_path, text), PEOPLE)
+
+
+def test_an_iid_that_two_families_share_needs_the_fid(tmp_path):
+    with pytest.raises(InputError, match="several genotyped people have the IID 1"):
+        read_traits(saved(tmp_path, "IID y\n1 2\n"), PEOPLE.assign(iid="1")[1:])
+
+
+def test_text_covariates_become_indicators_but_a_typo_does_not(tmp_path):
+    people = pd.DataFrame({"iid": list("abcdefg")})
+    rows = zip("gfedcba", ["x", "y", "z", "x", "y", "z", "NA"], "1234567", strict=True)
+    text = "IID site age\n" + "".join(f"{' '.join(row)}\n" for row in rows)
+    found = read_covariates(saved(tmp_path, text), people).values
+    assert list(found) == ["site=y", "site=z", "age"]
+    np.testing.assert_array_equal(found[:3], [[np.nan, np.nan, 7], [0, 1, 6], [1, 0, 5]])
+    with pytest.raises(InputError, match="'4O' is not a number"):
+        read_covariates(saved(tmp_path, text.replace("4", "4O")), people)
