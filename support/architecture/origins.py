@@ -100,10 +100,10 @@ class BaldingNichols:
         """For increasing minor frequencies. In a long list, next neighbours share a row."""
         share = -(-len(frequency) // _MOST_ROWS)
         rows = np.arange(len(frequency)) // share
-        f = np.exp(np.bincount(rows, np.log(frequency)) / np.bincount(rows))
+        log_f = np.bincount(rows, np.log(frequency)) / np.bincount(rows)
         nodes, mass = self._quadrature(lowest)
         a, b = self._shapes(nodes)
-        logs = np.c_[np.log(f), np.log1p(-f), np.ones_like(f)]
+        logs = np.c_[log_f, np.log1p(-np.exp(log_f)), np.ones_like(log_f)]
         constant = np.log(mass) - betaln(a, b)
         log_weights = logs @ np.array([a - 1, b - 1, constant])
         top = log_weights.max(axis=1, keepdims=True)

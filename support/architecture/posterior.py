@@ -124,17 +124,14 @@ def _quadratic_peaks(values: Floats, at: Floats, step: float, reach: float, prio
     return np.array([centre + gain, exponent, log_scale, slope, ridge_bend**-0.5, bend**-0.5]).T
 
 
-def _climb(likelihood: Likelihood, exponent: float, prior: Prior) -> list[_Peak]:
-    """The peaks near the mode that a start at `exponent` leads to, one a floor."""
-    f = np.maximum(likelihood.frequency, 0.01)
-    at = np.array([exponent, np.log(np.mean(likelihood.squares / (f * (1 - f)) ** exponent)) / 2])
-    with np.errstate(divide="ignore"):
-        log_prior = np.log(likelihood.floor_prior)
+def _climb(likelihood: Likelihood, at: Floats, floors: Floats, prior: Prior) -> list[_Peak]:
+    """From S and log sigma `at`, the peaks near a mode: one for each floor that has weight."""
+    used = floors > 0
     step, reach, best, trial = 1e-3, 0.75, -np.inf, at
     for _ in range(60):
-        tried = likelihood(*(trial[:, None] + step * _STENCIL)) + log_prior
+        tried = likelihood(*(trial[:, None] + step * _STENCIL))[:, used] + np.log(floors[used])
         if tried[0].max() > best:
-            at, values, best = trial, tried[:, np.isfinite(log_prior)], tried[0].max()
+            at, values, best = trial, tried, tried[0].max()
         else:
             reach = min(reach, np.abs(trial - at).max()) / 3
         peaks = _quadratic_peaks(values, at, step, reach, prior)
@@ -142,7 +139,26 @@ def _climb(likelihood: Likelihood, exponent: float, prior: Prior) -> list[_Peak]
         if top.height - best < 0.2:
             break
         trial = np.array([top.exponent, top.log_scale])
+    else:
+        # Still on a cliff, where the quadratic promises heights that are not there.
+        peaks = _quadratic_peaks(values, at, step, 0, prior)
     return [_Peak(*peak) for peak in peaks]
+
+
+def _peaks(likelihood: Likelihood, prior: Prior) -> list[_Peak]:
+    f, floors = np.maximum(likelihood.frequency, 0.01), likelihood.floor_prior
+    starts = [
+        np.array([exponent, np.log(np.mean(likelihood.squares / (f * (1 - f)) ** exponent)) / 2])
+        for exponent in np.unique(np.clip([-1.0, 1.0], *prior.exponent))
+    ]
+    peaks = [peak for start in starts for peak in _climb(likelihood, start, floors, prior)]
+    if len(floors) > 1:
+        # A steep S with a high floor can be a mode of its own, so the likeliest floor gets a turn.
+        top, likeliest = max(peaks), floors * (floors == floors.max())
+        own = max(_climb(likelihood, np.array(top[1:3]), likeliest, prior))
+        if own.height > top.height - _NEGLIGIBLE and abs(own.exponent - top.exponent) > top.along:
+            peaks += _climb(likelihood, np.array(own[1:3]), floors, prior)
+    return peaks
 
 
 def _lattice(
@@ -189,8 +205,7 @@ def _refine(coarse: Floats, low: float, high: float, count: int) -> tuple[Floats
 
 def integrate(likelihood: Likelihood, prior: Prior) -> Posterior:
     """The whole posterior."""
-    starts = np.unique(np.clip([-1.0, 1.0], *prior.exponent))
-    peaks = [peak for start in starts for peak in _climb(likelihood, start, prior)]
+    peaks = _peaks(likelihood, prior)
     top = max(peaks)
     if top.height - likelihood.of_noise_alone() < _LEAST_SIGNAL:
         raise InputError(

@@ -1,11 +1,11 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import softmax
 
-from support import datasets
+from studies.architecture.tables import coalescent_frequencies, real_frequencies
 from support.architecture import (
     Panel,
     Prior,
@@ -27,10 +27,9 @@ def covers(found, truth):
 
 @pytest.fixture(scope="module")
 def halves():
-    counts = pd.read_table(datasets.path("architecture/out-of-africa.tsv.gz"), index_col="locus")
-    odd = counts.index % 2 == 1
-    other = counts[~odd] / 1000
-    return counts[odd] / 1000, Panel.from_frequencies(other["YRI"], other["CEU"])
+    frequencies = coalescent_frequencies()
+    own, other = (frequencies[frequencies.index % 2 == half] for half in (1, 0))
+    return own, Panel.from_frequencies(other["YRI"], other["CEU"])
 
 
 @settings(max_examples=8, derandomize=True, deadline=None, database=None)
@@ -77,6 +76,27 @@ def test_on_coalescent_frequencies_the_panel_works_and_drift_asks_for_it(halves,
     for drift in (0.15, 0.3):
         with pytest.raises(InputError, match=r"does not fit.*--panel"):
             fit(snps["CEU"], snps["beta"], drift=drift)
+
+
+def test_a_steep_exponent_with_a_high_floor_does_not_trap_the_search():
+    real = real_frequencies()
+    own, other = (real[real.index % 2 == half] for half in (1, 0))
+    panel = Panel.from_frequencies(other["AFR"], other["EUR"])
+    for seed in range(4):
+        snps = choose_causal(own, Trait(-0.5, lowest=0), source="AFR", seed=seed)
+        assert covers(fit(snps["EUR"], snps["beta"], panel=panel, strict=False), -0.5)
+
+
+def test_frequencies_down_to_the_least_positive_number():
+    snps = simulate(Trait(lowest=0), snps=4000, drift=0.1, seed=11)
+    f, beta = np.r_[5e-324, 1e-323, snps["f"][2:]], snps["beta"].to_numpy()
+    assert covers(fit(f, beta, drift=0.1), -1)
+    log_h, squares = np.log(f[f > 0]) + np.log1p(-f[f > 0]), beta[f > 0] ** 2
+    S = np.linspace(-0.3, 0.02, 641)
+    mass = softmax(
+        -S / 2 * log_h.sum() - len(squares) / 2 * np.log(np.exp(-S[:, None] * log_h) @ squares)
+    )
+    assert fit(f, beta).exponent == pytest.approx(mass @ S, abs=2e-4)
 
 
 def test_a_runaway_simple_model_is_no_answer():
