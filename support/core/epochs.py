@@ -1,8 +1,10 @@
 """A demes graph sliced into epochs in which nothing changes."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
+from math import expm1, log
 
 import demes
 import numpy as np
@@ -41,6 +43,19 @@ def epochs(
     return [_epoch(graph, float(start), float(end)) for start, end in pairwise(sorted(times))]
 
 
+def _harmonic_mean(period: demes.Epoch, start: float, end: float) -> float:
+    """The harmonic mean size of `period` from `start` back to `end` generations ago."""
+    young, old = period.end_size, period.start_size
+    if young == old:
+        return float(young)
+    near, far = ((time - period.end_time) / period.time_span for time in (start, end))
+    if period.size_function == "linear":
+        first, last = young + (old - young) * near, young + (old - young) * far
+        return float(first if first == last else (last - first) / log(last / first))
+    first, change = young * (old / young) ** near, log(old / young) * (far - near)
+    return float(first * change / -expm1(-change) if change else first)
+
+
 def _epoch(graph: demes.Graph, start: float, end: float) -> Epoch:
     index = {deme.name: i for i, deme in enumerate(graph.demes)}
     # Backwards in time: the last pulse listed comes first, and a child deme before its ancestors.
@@ -54,11 +69,11 @@ def _epoch(graph: demes.Graph, start: float, end: float) -> Epoch:
         moves[:, index[name]] = np.maximum(moves[:, index[name]] - leaving.sum(axis=1), 0)
         moves[:, [index[source] for source in sources]] += leaving
 
-    inside = start + (min(end, 2 * start + 1e9) - start) * (np.arange(8) + 0.5) / 8
     sizes = np.zeros(len(index))
     for i, deme in enumerate(graph.demes):
         if deme.end_time <= start < deme.start_time:
-            sizes[i] = 1 / np.mean([1 / deme.size_at(time) for time in inside])
+            period = deme.epochs[bisect_left(deme.epochs, -start, key=lambda e: -e.end_time)]
+            sizes[i] = _harmonic_mean(period, start, end)
 
     migration = np.zeros_like(moves)
     for flow in graph.migrations:
