@@ -19,8 +19,8 @@ from support.core.parallel import parallel_map
 from support.core.regions import Region
 from support.tracts import CsdOptions, History, Parameters, Simulation, paper_history
 
-BASELINE_REPLICATES, MODE_REPLICATES, PAIRED_REPLICATES = 50, 16, 4
-"""Of 20 Mb under the paper's history: in all; also in the other modes and with frequent switches;
+BASELINE_REPLICATES, SWITCH_REPLICATES, PAIRED_REPLICATES = 50, 16, 4
+"""Of 20 Mb under the paper's history: in all; also with frequent switches;
 and also with every other flaw and wrong model, to be compared with the same replicates."""
 
 OTHER_REPLICATES = 16
@@ -88,13 +88,14 @@ def _trials(
     if people.genetic_map:
         yield "", "default, with the map", people, {"genetic_map": people.genetic_map}
         yield "", "csd, with the map", people, {"model": "csd", "genetic_map": people.genetic_map}
-    if name not in PAPER_VARIANTS and replicate < MODE_REPLICATES:
+    if name not in PAPER_VARIANTS:
         yield "", "pattern", people, {"model": "pattern"}
-        yield "", "no archaic", people, {"archaic": None}
         unphased = tracts.degrade(people, unphased=True, seed=replicate)
         yield "unphased", "default", unphased, {}
-        yield "unphased", "no archaic", unphased, {"archaic": None}
-    if name == "paper" and replicate < MODE_REPLICATES:
+        if name == "paper":
+            yield "", "no archaic", people, {"archaic": None}
+            yield "unphased", "no archaic", unphased, {"archaic": None}
+    if name == "paper" and replicate < SWITCH_REPLICATES:
         for flaw, rates in FLAWS.items():
             if replicate >= PAIRED_REPLICATES and flaw != "switch per 100 kb":
                 continue

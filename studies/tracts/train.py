@@ -81,7 +81,7 @@ def recipes(pieces: int) -> list[Recipe]:
     return made
 
 
-def main(pieces: int = 1_000, jobs: int = 0) -> None:
+def main(pieces: int = 800, jobs: int = 0) -> None:
     """Simulate so many pieces of 2.5 Mb, and train on them."""
     examples = [one for piece in parallel_map(lessons, recipes(pieces), jobs=jobs) for one in piece]
     parameters = fit(examples, paper_history(), None, FIRST_SEED)

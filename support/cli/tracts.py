@@ -75,7 +75,8 @@ def call(
         ),
     ] = 50_000,
     threshold: Annotated[
-        float | None, Option(metavar="P", help="Of the posterior. [default: 0.5; 0.42 for csd]")
+        float | None,
+        Option(metavar="P", help="Of the posterior. [default: 0.5; csd 0.42; no archaic 0.35]"),
     ] = None,
     pseudo_haplotype: Annotated[
         Literal["ancestral", "derived", "random"] | None,

@@ -60,7 +60,7 @@ def call(
         With none, the shipped parameters serve. With one, they are first retrained for it; pass
         the result of :func:`train` in its place to do that only once. ``csd`` needs no training.
     threshold
-        Of the posterior: by default 0.5, or the paper's 0.42 for ``csd``.
+        Of the posterior: by default 0.5; 0.35 with no archaic; the paper's 0.42 for ``csd``.
     sites, posterior
         Whether to keep the informative sites, and the posterior along the genome.
 
@@ -74,7 +74,7 @@ def call(
         raise InputError(f"Model {model} needs an archaic genome. Give one, or choose pattern.")
     if csd and model != "csd":
         raise InputError("The pseudo-haplotype, smoothing and trunk belong to model csd alone.")
-    threshold = threshold if threshold is not None else 0.42 if model == "csd" else 0.5
+    threshold = threshold if threshold is not None else _best_threshold(model, bool(archaic))
     if not 0 < threshold < 1:
         raise InputError(f"The threshold is a probability between 0 and 1, not {threshold}.")
     regions = source.regions()
@@ -107,6 +107,11 @@ def call(
     found = list(parallel_map(partial(call_chunk, job), work, jobs=jobs, progress=progress))
     records = sum((chunk.records for chunk in found[:: len(batches)]), Counter[str]())
     return assemble(found, records, list(archaic), [whole.contig for whole in regions])
+
+
+def _best_threshold(model: Model, has_archaic: bool) -> float:
+    """For a calibrated posterior, F1 is highest at a threshold of half that F1."""
+    return 0.42 if model == "csd" else 0.5 if has_archaic else 0.35
 
 
 def _check_people(

@@ -1,13 +1,12 @@
 """The result of a call, put together from its chunks."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from support.tracts.chunk import Found
+from support.tracts.chunk import Found, Row
 
 PLACE = ["chrom", "start", "end", "sample", "haplotype"]
 UNDECIDED = "undecided"
@@ -22,7 +21,7 @@ class Calls:
     sites: pd.DataFrame
     """If asked for: each informative site in a tract, its allele, and the archaics that have it."""
     posterior: pd.DataFrame
-    """If asked for: the posterior as runs, to two decimals. Gaps in the data have none."""
+    """If asked for: each haplotype's posterior as runs, to two decimals. Gaps have none."""
     examined: pd.DataFrame
     """sample, haplotype, model, the reason that the model is not the blend, and bases."""
     sites_used: int
@@ -57,44 +56,31 @@ def assemble(
     chunks: Sequence[Found], records: Counter[str], sources: Sequence[str], contigs: Sequence[str]
 ) -> Calls:
     """Join the chunks' results. `sources` are the archaic populations, in the chunks' order."""
+    place = {name: i for i, name in enumerate(contigs)}
 
-    def in_order(table: pd.DataFrame) -> pd.DataFrame:
-        table = table.astype({"start": "int64", "end": "int64"})
-        if table.empty:
-            return table
-        place = {name: i for i, name in enumerate(contigs)}
-        return table.sort_values(
-            ["chrom", "start", "sample", "haplotype"],
-            key=lambda column: column.map(place) if column.name == "chrom" else column,
-            ignore_index=True,
+    def table(rows: Iterable[Row], *further: str) -> pd.DataFrame:
+        ordered = sorted(rows, key=lambda row: (place[row[0]], row[1], *row[3:5]))
+        return pd.DataFrame(ordered, columns=[*PLACE, *further], dtype=None if ordered else int)
+
+    def carriers(has: Sequence[int]) -> str:
+        return ",".join(name for name, x in zip(sources, has, strict=False) if x == 1) or "."
+
+    tracts = (
+        (
+            *row[:5],
+            _name_source(row[8:], row[7], sources),
+            round(row[5] / (row[2] - row[1]), 4),
+            row[6],
         )
-
-    each = [f"in_{i}" for i in range(max(len(sources), 1))]
-    pieces = pd.DataFrame(
-        [row for chunk in chunks for row in chunk.pieces],
-        columns=[*PLACE, "mass", "sites", "in_all", *each],
+        for row in _joined(row for chunk in chunks for row in chunk.pieces)
     )
-    tracts = _join_pieces(pieces)
-    tracts["source"] = _name_sources(tracts[each].to_numpy(), tracts["in_all"].to_numpy(), sources)
-    tracts["posterior"] = (
-        (tracts["mass"] / (tracts["end"] - tracts["start"])).astype(float).round(4)
-    )
-
-    sites = pd.DataFrame(
-        [row for chunk in chunks for row in chunk.sites], columns=[*PLACE, "allele", *each]
-    )
-    sites["archaic"] = [
-        ",".join(name for name, has in zip(sources, row, strict=False) if has == 1) or "."
-        for row in sites[each].to_numpy()
-    ]
+    sites = ((*row[:6], carriers(row[6:])) for chunk in chunks for row in chunk.sites)
     runs = [pd.DataFrame(run) for chunk in chunks for run in chunk.posterior]
     examined = sum((chunk.examined for chunk in chunks), Counter[tuple[str, str, str, str]]())
     return Calls(
-        tracts=in_order(tracts[[*PLACE, "source", "posterior", "sites"]]),
-        sites=in_order(sites.drop(columns=each)),
-        posterior=in_order(
-            pd.concat(runs) if runs else pd.DataFrame(columns=[*PLACE, "posterior"])
-        ),
+        tracts=table(tracts, "source", "posterior", "sites"),
+        sites=table(sites, "allele", "archaic"),
+        posterior=pd.concat(runs, ignore_index=True) if runs else table([], "posterior"),
         examined=pd.DataFrame(
             [(*key, bases) for key, bases in examined.items()],
             columns=["sample", "haplotype", "model", "reason", "bases"],
@@ -104,23 +90,24 @@ def assemble(
     )
 
 
-def _join_pieces(pieces: pd.DataFrame) -> pd.DataFrame:
-    """Make one tract of the pieces that meet at the end of a chunk."""
-    owner = ["chrom", "sample", "haplotype"]
-    pieces = pieces.sort_values([*owner, "start"])
-    same = (pieces[owner] == pieces[owner].shift()).all(axis=1)
-    tract = (~(same & (pieces["start"] == pieces["end"].shift()))).cumsum()
-    how = dict.fromkeys(pieces, "sum") | dict.fromkeys(PLACE, "first") | {"end": "last"}
-    return pieces.groupby(tract).agg(how)
+def _joined(pieces: Iterable[Row]) -> Iterable[Row]:
+    """Make one tract of the pieces that meet at the end of a chunk. They come left to right."""
+    by_end: dict[Row, Row] = {}
+    for contig, start, end, sample, haplotype, *sums in pieces:
+        if before := by_end.pop((contig, start, sample, haplotype), None):
+            start, sums = before[1], [a + b for a, b in zip(before[5:], sums, strict=True)]
+        by_end[contig, end, sample, haplotype] = (contig, start, end, sample, haplotype, *sums)
+    return by_end.values()
 
 
-def _name_sources(matches: np.ndarray, shared: np.ndarray, sources: Sequence[str]) -> np.ndarray:
+def _name_source(matches: Sequence[int], shared: int, sources: Sequence[str]) -> str:
     """The population with most matches, if it leads by two sites and by a factor of two.
 
-    Sites that every population carries say nothing, and do not count.
+    The `shared` sites, which every population carries, say nothing and do not count.
     """
     if len(sources) < 2:
-        return np.full(len(matches), sources[0] if sources else "archaic", dtype=object)
-    second, best = (np.sort(matches, axis=1)[:, -2:] - shared[:, None]).T
-    clear = (best >= second + 2) & (best >= 2 * second)
-    return np.where(clear, np.array(sources, dtype=object)[matches.argmax(axis=1)], UNDECIDED)
+        return sources[0] if sources else "archaic"
+    second, best = (count - shared for count in sorted(matches)[-2:])
+    return (
+        sources[matches.index(max(matches))] if best >= max(second + 2, 2 * second) else UNDECIDED
+    )

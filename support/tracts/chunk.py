@@ -165,12 +165,13 @@ def _pieces(
     bounds = np.column_stack([tracts.starts, tracts.ends])
     area = np.append(0, np.cumsum(posterior, dtype=np.float64)) * windows.width
     masses = np.diff(np.interp(bounds, windows.edges, area))[:, 0]
-    ranges = np.asarray(np.searchsorted(markers.positions[carried], bounds))
-    for (start, end), mass, (first, last) in zip(bounds.tolist(), masses, ranges, strict=True):
-        archaic = markers.archaic[carried[first:last]]
-        archaic = archaic[(archaic != MISSING).all(axis=1)]
-        votes = (archaic.all(axis=1).sum(), *archaic.sum(axis=0))
-        yield (contig, start, end, *label, mass, last - first, *votes)
+    archaic = markers.archaic[carried]
+    has = (archaic == 1) & (archaic != MISSING).all(axis=1, keepdims=True)
+    votes = np.column_stack([np.ones(len(has), dtype=np.int64), has.all(axis=1), has])
+    totals = np.vstack([np.zeros_like(votes, shape=votes.shape[1]), votes.cumsum(axis=0)])
+    counts = np.diff(totals[np.searchsorted(markers.positions[carried], bounds)], axis=1)[:, 0]
+    for span, mass, own in zip(bounds.tolist(), masses.tolist(), counts.tolist(), strict=True):
+        yield (contig, *span, *label, mass, *own)
 
 
 def _runs(

@@ -58,4 +58,4 @@ class Windows:
 def moving_average(values: NDArray[np.floating], reach: int) -> NDArray[np.float64]:
     """The mean from `reach` windows left of each to `reach` right of it, with 0 beyond the ends."""
     total = np.cumsum(np.concatenate([np.zeros(reach + 1), values, np.zeros(reach)]))
-    return (total[2 * reach + 1 :] - total[: len(values)]) / (2 * reach + 1)
+    return np.asarray((total[2 * reach + 1 :] - total[: len(values)]) / (2 * reach + 1))

@@ -1,0 +1,152 @@
+"""``archaic tracts``, from files to files."""
+
+import gzip
+import os
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from support import datasets, io, tracts
+from support.cli import main
+
+HEADER = "#chrom\tstart\tend\tsample\thaplotype\tsource\tposterior\tsites\n"
+ROLES = ["--target", "Eurasian", "--outgroup", "African", "--archaic", "Neanderthal"]
+needs_public_data = pytest.mark.skipif("ARCHAIC_DATA" not in os.environ, reason="needs public data")
+
+
+def run(*arguments):
+    with pytest.raises(SystemExit) as stopped:
+        main(["tracts", *map(str, arguments)])
+    return stopped.value.code
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    assert run("simulate", "--length", 3_000_000, "--outgroup", 30, "--out", folder) == 0
+    return folder
+
+
+def call(demo, *arguments):
+    return run(
+        "call", demo / "genotypes.vcf.gz", "--samples", demo / "samples.tsv", *ROLES, *arguments
+    )
+
+
+def test_simulate_call_and_score_agree_with_the_api(demo, tmp_path, capsys):
+    out, sites, track, plot = (tmp_path / name for name in ("t.bed", "s.bed", "p.bed.gz", "t.png"))
+    assert call(demo, "--out", out, "--sites", sites, "--posterior", track, "--plot", plot) == 0
+    assert "Model blend for 10 of the targets." in capsys.readouterr().err
+    people = tracts.simulate(region=3_000_000, outgroup=30, seed=1)
+    roles = {"target": people.target, "outgroup": people.outgroup, "archaic": people.archaic}
+    expected = tracts.call(people.genotypes, **roles).tracts
+    assert len(expected)
+    assert out.read_text() == "#" + expected.to_csv(sep="\t", index=False)
+    assert len(io.read_bed(sites)) == expected["sites"].sum()
+    assert gzip.decompress(track.read_bytes()).startswith(
+        b"#chrom\tstart\tend\tsample\thaplotype\tpost"
+    )
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+    assert run("score", out, demo / "truth.bed", "--out", tmp_path / "score.tsv") == 0
+    scores = pd.read_csv(tmp_path / "score.tsv", sep="\t", index_col="by")
+    assert scores.loc["haplotype", "f1"] == round(tracts.score(expected, people.truth).f1, 4)
+
+
+def test_the_written_history_is_the_default_one(demo, capsys):
+    assert call(demo, "--model", "csd") == 0
+    default = capsys.readouterr().out
+    assert call(demo, "--model", "csd", "--demography", demo / "history.yaml") == 0
+    assert capsys.readouterr().out == default
+    assert call(demo, "--model", "csd", "--mutation-rate", 1e-7) == 0
+    assert capsys.readouterr().out != default
+
+
+def test_nothing_to_do_writes_the_header_and_says_why(demo, tmp_path, capsys):
+    (mask := tmp_path / "mask.bed").write_text("chr1\t0\t1\n")
+    assert call(demo, "--mask", f"Neanderthal={mask}", "--plot", tmp_path / "none.svg") == 0
+    said = capsys.readouterr()
+    assert said.out == HEADER
+    assert "No tracts: no variable site" in said.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--archaic", "Neandertal"], "Neanderthal"),
+        (["--region", "2:1-1000"], "Contig 2 is not in"),
+        (["--smoothing", "0"], "model csd alone"),
+        (["--plot", "tracts.doc"], ".png"),
+        (["--archaic", "African"], "given twice"),
+        (["--demography", "absent.yaml"], "absent.yaml"),
+    ],
+)
+def test_bad_input_is_one_message_and_status_2(demo, capsys, arguments, message):
+    assert call(demo, *arguments) == 2
+    said = capsys.readouterr()
+    assert message in said.err.splitlines()[-1]
+    assert not said.out
+
+
+def test_an_input_is_never_overwritten(demo):
+    before = (demo / "samples.tsv").read_bytes()
+    assert call(demo, "--out", demo / "samples.tsv") == 2
+    assert (demo / "samples.tsv").read_bytes() == before
+
+
+def test_scoring_other_people_is_refused(demo, tmp_path, capsys):
+    (calls := tmp_path / "calls.bed").write_text("#chrom\tstart\tend\tsample\n1\t0\t9\tnobody\n")
+    assert run("score", calls, demo / "truth.bed") == 2
+    assert "no sample in common" in capsys.readouterr().err
+
+
+@needs_public_data
+@pytest.mark.parametrize("apart", [False, True])
+def test_the_known_tract_of_na12273_is_found_with_little_else(tmp_path, apart):
+    folder = datasets.fetch("chr22-neanderthal")
+    files = [folder / "1000g.Nea.22.1mb.vcf.gz"]
+    groups = [(folder / f"{name}.indlist").read_text().split() for name in ("CEU", "YRI")]
+    groups.append(["AltaiNeandertal", "Vindija33.19"])
+    if apart:
+        source = io.open_genotypes(files)
+        files = [tmp_path / f"{i}.vcf" for i in range(3)]
+        for names, path in zip(groups, files, strict=True):
+            own = source.read(source.regions()[0], names)
+            keep = (own.calls == 1).any(axis=(1, 2))
+            fields = ("positions", "alleles", "calls", "phased", "ancestral")
+            io.write_vcf(replace(own, **{name: getattr(own, name)[keep] for name in fields}), path)
+    parts = zip(("--target", "--outgroup", "--archaic"), map(",".join, groups), strict=True)
+    assert (
+        run("call", *files, *(x for part in parts for x in part), "--out", tmp_path / "t.bed") == 0
+    )
+    known = pd.DataFrame(
+        [("22", 21_074_434, 21_321_632, "NA12273", "0")],
+        columns=["chrom", "start", "end", "sample", "haplotype"],
+    )
+    result = tracts.score(io.read_bed(tmp_path / "t.bed"), known)
+    assert result.recall > 0.95
+    assert result.called - result.both < result.both  # All 197 other haplotypes together hold less.
+
+
+@needs_public_data
+@pytest.mark.slow
+def test_the_muc19_haplotype_is_found_in_its_carriers_and_few_others():
+    folder = datasets.fetch("muc19")
+    table = io.read_samples(folder / "tgp_mod.txt")
+    carriers = {
+        (table["sample"].iloc[row], str(h))
+        for h in (0, 1)
+        for row in np.loadtxt(folder / f"tgp_den_like_hap_{h + 1}_idx_72kb.txt.gz", dtype=int)
+    }
+    yoruba = table["population"] == "YRI"
+    calls = tracts.call(
+        io.open_genotypes(next(folder.glob("*.vcf.gz"))),
+        target=list(table["sample"][~yoruba]),
+        outgroup=list(table["sample"][yoruba]),
+        archaic={"Neanderthal": ["AltaiNeandertal", "Vindija33.19"], "Denisovan": ["Denisova"]},
+    )
+    found = set(zip(calls.tracts["sample"], calls.tracts["haplotype"], strict=True))
+    assert carriers <= found
+    assert len(found - carriers) < 0.01 * (2 * (~yoruba).sum() - len(carriers))
