@@ -1,0 +1,153 @@
+"""Figures for the timing of selection on an archaic allele."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from support.plot.style import COLOURS, population_colour
+from support.timing import Calibration, Fit, Surface
+
+WAIT = "Waiting time (generations)"
+
+# The style's palette has no place for the ancient groups, which would otherwise share colours.
+_ANCIENT = {"NEA": "red", "EurUP": "black", "WHG": "purple", "EF": "orange", "Steppe": "grey"}
+
+
+def colour_of(population: str) -> str:
+    """The book's colour for a population, with one of its own for each of the paper's groups."""
+    name = _ANCIENT.get(population)
+    return COLOURS[name] if name else population_colour(population)
+
+
+def _plain(text: object) -> str:
+    return str(text).replace("$", r"\$")
+
+
+def draw_matrix(ax: Axes, matrix: pd.DataFrame, *, numbers: bool = True) -> None:
+    """Chances of coalescing as a heat map."""
+    image = ax.imshow(matrix, vmin=0, vmax=1, cmap="Blues")
+    labels = [_plain(name) for name in matrix.index]
+    size = 10 if len(matrix) < 12 else 7
+    ax.set_xticks(range(len(matrix)), labels, rotation=90, fontsize=size)
+    ax.set_yticks(range(len(matrix)), labels, fontsize=size)
+    ax.figure.colorbar(image, ax=ax, label="Chance of coalescing before the root")
+    for (i, j), value in np.ndenumerate(matrix.to_numpy() if numbers else np.zeros((0, 0))):
+        ink = "white" if value > 0.6 else "black"
+        ax.text(j, i, f"{abs(value):.2f}", ha="center", va="center", color=ink, fontsize=9)
+
+
+def draw_profile(ax: Axes, surface: Surface) -> None:
+    """The best log-likelihood at each waiting time, relative to the best of all."""
+    ax.plot(surface.grid.waiting_time, surface.profile - surface.support, "o-", markersize=4)
+    ax.set(xlabel=WAIT, ylabel="Composite log-likelihood\nless its maximum")
+
+
+def draw_surface(ax: Axes, surface: Surface) -> None:
+    """The whole grid, relative to its best cell, which is starred."""
+    grid, (selection, wait) = surface.grid, surface.estimate
+    rows = np.arange(len(grid.selection))
+    drop = surface.loglik - np.nanmax(surface.loglik)
+    image = ax.pcolormesh(grid.waiting_time, rows, drop, cmap="viridis")
+    ax.plot(wait, grid.selection.index(selection), "*", color=COLOURS["red"], markersize=13)
+    ax.set_yticks(rows, [f"{s:g}" for s in grid.selection])
+    ax.set(xlabel=WAIT, ylabel="Selection coefficient")
+    ax.figure.colorbar(image, ax=ax, label="Log-likelihood less its maximum")
+
+
+def draw_null(ax: Axes, calibration: Calibration) -> None:
+    """The share of immediate sweeps above each log CLR, and the observed value."""
+    values = np.sort(calibration.immediate["log_clr"])
+    ax.step(values, 1 - np.arange(len(values)) / len(values), label="Immediate selection")
+    ax.axvline(calibration.observed["log_clr"], color=COLOURS["red"], label="Observed")
+    ax.set_xscale("symlog", linthresh=10)
+    ax.set(xlabel="log CLR", ylabel="Share at least as large", xlim=(0, None), ylim=(0, 1))
+    ax.legend(loc="lower left")
+
+
+def draw_inversion(ax: Axes, calibration: Calibration) -> None:
+    """The raw estimate of each simulated sweep and of the data, and the interval, shaded."""
+    table = calibration.waiting
+    ax.axvspan(calibration.low, calibration.high, color=COLOURS["grey"], alpha=0.25, linewidth=0)
+    ax.plot(table["true_wait"], table["raw_wait"], "o", alpha=0.3, mew=0, label="Simulated")
+    ax.axhline(calibration.observed["raw_wait"], color=COLOURS["red"], label="Observed")
+    ax.set(xlabel=f"True {WAIT.lower()}", ylabel="Raw estimate (generations)")
+    ax.legend(loc="upper left")
+
+
+def fit_figure(fit: Fit, calibration: Calibration | None) -> Figure:
+    """One region: its profile and surface and, if it was calibrated, its test and interval."""
+    rows = 2 if calibration is None else 4
+    figure = Figure(figsize=(6.4, 2.7 * rows))
+    axes = figure.subplots(rows)
+    draw_profile(axes[0], fit.surface)
+    draw_surface(axes[1], fit.surface)
+    axes[0].set_title(_plain(f"{fit.window.region.contig}:{fit.position + 1:,}"))
+    if calibration is not None:
+        draw_null(axes[2], calibration)
+        draw_inversion(axes[3], calibration)
+    return figure
+
+
+def regions_figure(results: pd.DataFrame) -> Figure:
+    """The estimates and intervals of a table from ``archaic timing fit``."""
+    figure = Figure(figsize=(6.4, 1.5 + 0.25 * len(results)))
+    ax, rows = figure.subplots(), np.arange(len(results))
+    ax.hlines(rows, results["waiting_time_low"], results["waiting_time_high"])
+    ax.plot(results["waiting_time"], rows, "o")
+    places = zip(results["chrom"], results["position"], strict=True)
+    ax.set_yticks(rows, [_plain(f"{chrom}:{position:,}") for chrom, position in places])
+    ax.set(xlabel=WAIT, ylabel="Partition site")
+    ax.invert_yaxis()
+    return figure
+
+
+def draw_trajectory(ax: Axes, trajectory: pd.DataFrame, named: Sequence[str]) -> None:
+    """The allele's frequency in each deme that ever has it. Those not `named` are thin and grey."""
+    for deme, own in trajectory.items():
+        if 0 < own.mean() < 1 and deme in named:
+            ax.plot(own, color=colour_of(str(deme)), linewidth=1.2, label=_plain(deme))
+        elif 0 < own.mean() < 1:
+            ax.plot(own, color=COLOURS["grey"], linewidth=0.7)
+    ax.set(xlabel="Generations ago", ylabel="Frequency of the archaic allele", ylim=(0, 1))
+    ax.set_xlim(len(trajectory), 0)
+    ax.legend(ncols=2, loc="upper left")
+
+
+def draw_archaic_alleles(ax: Axes, table: pd.DataFrame) -> None:
+    """A row for each population and a mark for each site, darker where the allele is commoner.
+
+    `table` is from :func:`support.timing.archaic_alleles`. Each label has the population's mean.
+    """
+    frequencies = table.iloc[:, 3:].astype(float)
+    x, y = np.meshgrid(table["position"].to_numpy(float) / 1e6, np.arange(frequencies.shape[1]))
+    marks = ax.scatter(
+        x, y, c=frequencies.T, cmap="magma_r", vmin=0, vmax=1, marker="|", s=130, linewidths=2.5
+    )
+    labels = [f"{_plain(name)} ({own.mean():.2f})" for name, own in frequencies.items()]
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set(xlabel="Position (Mb)", ylabel="Population (mean)", ylim=(len(labels) - 0.5, -0.5))
+    ax.ticklabel_format(axis="x", useOffset=False)
+    ax.locator_params(axis="x", nbins=5)
+    ax.figure.colorbar(marks, ax=ax, label="Frequency of the archaic allele")
+
+
+def draw_scan(ax: Axes, windows: pd.DataFrame) -> None:
+    """Each window's Q95 against its U."""
+    for name, own in windows.groupby("population"):
+        ax.plot(own["u"], own["q95"], ".", color=colour_of(str(name)), label=_plain(name))
+    ax.set(xlabel="U (sites in the window)", ylabel="Q95 (frequency)", ylim=(0, 1.02))
+    if len(windows):
+        ax.legend()
+
+
+def draw_power(ax: Axes, table: pd.DataFrame, label: str | None = None, **style: Any) -> None:
+    """One curve of :func:`support.timing.power_curve`, with bars of one standard error."""
+    ax.errorbar(
+        table["waiting_time"], table["power"], table["power_se"], label=label, marker=".", **style
+    )
+    ax.set(xlabel=f"True {WAIT.lower()}", ylabel="Share rejecting\nimmediate selection")
+    ax.set_ylim(0, 1.02)

@@ -1,0 +1,177 @@
+"""A p-value and an interval for the waiting time, from sweeps simulated like the observed one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import special
+
+from support.core.errors import InputError
+from support.core.parallel import Progress
+from support.timing.bank import Bank, SitePattern, band_of, summarise
+from support.timing.search import Fit
+
+LEVEL = 0.025
+"""The p-value at or below which immediate selection is rejected."""
+
+COVERAGE = 0.9
+
+ROUND = 36
+"""Replicates between two looks at whether the answer is clear."""
+
+REPLICATES = 216
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What the simulations say of one fit. Errors are Monte Carlo standard errors."""
+
+    p_value: float
+    """Of immediate selection."""
+    p_error: float
+    waiting_time: float
+    """The wait at which half of the simulations look later than the data."""
+    low: float
+    high: float
+    """The ends of the 90% interval."""
+    interval_error: float
+    """The larger of the two ends' errors, in generations."""
+    observed: Mapping[str, float]
+    immediate: pd.DataFrame
+    waiting: pd.DataFrame
+    """The replicates of the test, and of the interval."""
+    curve: pd.Series
+    """By true waiting time, the chance that a simulation looks later than the data."""
+
+
+def calibrate(
+    fit: Fit,
+    bank: Bank | None = None,
+    *,
+    replicates: int = REPLICATES,
+    jobs: int = 1,
+    progress: Progress | None = None,
+) -> Calibration:
+    """Simulate at the fit's frequency and site pattern, and search each replicate as the data were.
+
+    `replicates` is the most that the test, and the interval, may each use; see :func:`invert`.
+    """
+    design = fit.window.design
+    bank = bank or Bank(design)
+    if bank.design.populations != design.populations or bank.design.graph != design.graph:
+        raise InputError("The bank is for another design. Make one with Bank(fit.window.design).")
+    pattern, band = SitePattern.of(fit.window, fit.site), band_of(fit.classes.final_frequency)
+    done = 0
+
+    def simulated(immediate: bool, numbers: range) -> pd.DataFrame:
+        nonlocal done
+        table = bank.replicates(
+            pattern, band, numbers, immediate=immediate, settings=fit.settings, jobs=jobs
+        )
+        done += len(numbers)
+        if progress:
+            progress(done, 2 * replicates)
+        return table
+
+    return invert(summarise(fit), simulated, replicates=replicates)
+
+
+def invert(
+    observed: Mapping[str, float],
+    simulated: Callable[[bool, range], pd.DataFrame],
+    *,
+    replicates: int = REPLICATES,
+) -> Calibration:
+    """Turn a :func:`summarise` of the data into a p-value and an interval.
+
+    `simulated` gives the rows of the immediate, or of the waiting, replicates with some numbers.
+    The test stops asking once a 95% interval for its p-value excludes 0.025. The interval stops
+    after three rounds, if the errors of its ends are under a twentieth of the grid.
+    """
+    if replicates < ROUND:
+        raise InputError(f"A calibration needs at least {ROUND} replicates.")
+    rounds = [range(i, min(i + ROUND, replicates)) for i in range(0, replicates, ROUND)]
+    immediate = waiting = pd.DataFrame()
+    for numbers in rounds:
+        immediate = _extended(immediate, simulated(True, numbers), numbers)
+        count, above = len(immediate), int((immediate["log_clr"] >= observed["log_clr"]).sum())
+        fewer, more = special.bdtr(above, count, LEVEL), special.bdtrc(above - 1, count, LEVEL)
+        if min(fewer, more) < 0.025:
+            break
+    p_value = (above + 1) / (count + 1)
+
+    for turn, numbers in enumerate(rounds, start=1):
+        waiting = _extended(waiting, simulated(False, numbers), numbers)
+        curve, ends, error = _interval(lateness(pd.DataFrame([observed]))[0], waiting)
+        if turn >= 3 and error < curve.index[-1] / 20:
+            break
+    p_error = float(np.sqrt(p_value * (1 - p_value) / count))
+    low, middle, high = map(float, ends)
+    return Calibration(
+        p_value, p_error, middle, low, high, error, observed, immediate, waiting, curve
+    )
+
+
+def _extended(table: pd.DataFrame, more: pd.DataFrame, numbers: range) -> pd.DataFrame:
+    table = pd.concat([table, more], ignore_index=True) if len(table) else more
+    if len(table) < numbers.stop / 4:
+        raise InputError(
+            f"Cannot calibrate: only {len(table)} of {numbers.stop} simulations of this region had "
+            "a candidate site. Check the graph, or give a region with more sites."
+        )
+    return table
+
+
+def lateness(table: pd.DataFrame) -> NDArray[np.float64]:
+    """How late each fit looks: its raw waiting time, plus under 1 to order ties by log CLR."""
+    return np.asarray(table["raw_wait"] + table["log_clr"] / (1 + table["log_clr"]), np.float64)
+
+
+def _interval(
+    observed: float, waiting: pd.DataFrame
+) -> tuple[pd.Series, NDArray[np.float64], float]:
+    """The chance of looking later than the data, by true wait; where it is 5%, 50% and 95%."""
+    looks, span = lateness(waiting), float(waiting["true_wait"].max())
+    truth = waiting["true_wait"].to_numpy() / span
+    # Data more extreme than is usual at an end of the grid would give an interval of no width.
+    observed = max(observed, np.median(looks[truth <= truth.min() + 0.07]))
+    observed = min(observed, np.median(looks[truth >= 0.93]))
+    later = (looks > observed) + 0.5 * (looks == observed)
+
+    # Probit regression. The slight penalty keeps it finite when the outcomes do not overlap.
+    design, line = np.c_[np.ones(len(truth)), truth - 0.5], np.zeros(2)
+    for _ in range(25):
+        score = np.clip(design @ line, -6, 6)
+        chance, density = special.ndtr(score), np.exp(-(score**2) / 2) / np.sqrt(2 * np.pi)
+        weighted = design.T * density / (chance * (1 - chance))
+        information = (weighted * density) @ design + 0.01 * np.eye(2)
+        line += np.linalg.solve(information, weighted @ (later - chance) - 0.01 * line)
+
+    tail = (1 - COVERAGE) / 2
+    levels = special.ndtri([tail, 0.5, 1 - tail])
+    others = np.random.default_rng(0).multivariate_normal(line, np.linalg.inv(information), 200)
+    intercept, slope = np.vstack([line, others]).T[:, :, None]
+    ends = span * np.clip(0.5 + (levels - intercept) / np.maximum(slope, 1e-9), 0, 1)
+    waits = np.unique(waiting["true_wait"])
+    curve = pd.Series(special.ndtr(line[0] + line[1] * (waits / span - 0.5)), waits)
+    return curve, ends[0], float(ends[1:, ::2].std(axis=0).max())
+
+
+def power_curve(immediate: pd.DataFrame, waiting: pd.DataFrame, *, pooled: int = 3) -> pd.DataFrame:
+    """How often `waiting` replicates reject immediate selection, by true waiting time.
+
+    Each row joins `pooled` neighbouring waits, and gives their mean. The standard error takes the
+    threshold that `immediate` sets as known.
+    """
+    null = np.sort(immediate["log_clr"])
+    above = len(null) - np.searchsorted(null, waiting["log_clr"])
+    table = waiting.assign(rejects=(above + 1) / (len(null) + 1) <= LEVEL)
+    curve = table.groupby((table["true_wait"].rank(method="dense") - 1) // pooled).agg(
+        waiting_time=("true_wait", "mean"),
+        replicates=("rejects", "size"),
+        power=("rejects", "mean"),
+    )
+    curve["power_se"] = np.sqrt(curve["power"] * (1 - curve["power"]) / curve["replicates"])
+    return curve.reset_index(drop=True)

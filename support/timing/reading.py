@@ -1,0 +1,256 @@
+"""From a source of genotypes to a design, a neutral matrix and a window."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import demes
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from support.core.errors import InputError
+from support.core.frequencies import allele_counts
+from support.core.genetic_map import GeneticMap
+from support.core.genotypes import ABSENT, Genotypes, GenotypeSource
+from support.core.intervals import Mask, on_contig
+from support.core.memory import require_memory
+from support.core.parallel import Progress
+from support.core.reads import Evidence
+from support.core.regions import Region, find_contig
+from support.core.trees import as_source
+from support.timing._counts import CERTAIN, UNKNOWN
+from support.timing.design import Design, Population
+from support.timing.neutral import coancestry
+from support.timing.sites import usable
+from support.timing.window import Window
+
+if TYPE_CHECKING:
+    import tskit
+
+EvidenceReader = Callable[[Region], Sequence[Evidence]]
+"""Gives each file's read counts, likelihoods and posteriors in a region."""
+
+FLANK = 0.01
+"""Morgans on each side of a region that join its window."""
+
+WIDEST_REGION = 0.031
+CHUNK = 1_000_000
+
+ENOUGH_CALLED = 0.8
+"""A population has data at a site if this share of its chromosomes has."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """A design, and the names of its people."""
+
+    design: Design
+    members: Mapping[str, list[str]]
+
+    @classmethod
+    def from_table(
+        cls,
+        samples: pd.DataFrame,
+        graph: demes.Graph,
+        *,
+        archaic: str | None = None,
+        outgroup: str | None = None,
+    ) -> "Sampling":
+        """From a table with columns sample, population and, optionally, age_generations.
+
+        A population's age is the mean of its known ages or, with none, the end of its deme.
+        """
+        graph = graph.in_generations()
+        ends = {deme.name: deme.end_time for deme in graph.demes}
+        order = {name: i for i, name in enumerate(ends)}
+        if "age_generations" not in samples:
+            samples = samples.assign(age_generations=np.nan)
+        groups = {str(name): own for name, own in samples.groupby("population")}
+        groups = dict(sorted(groups.items(), key=lambda item: order.get(item[0], -1)))
+        populations = []
+        for name, own in groups.items():
+            ages = own["age_generations"].dropna()
+            age = round(float(ages.mean()), 6) if len(ages) else float(ends.get(name, 0))
+            populations.append(Population(name, len(own), age, phased=age == 0))
+        design = Design.from_graph(graph, populations, archaic=archaic, outgroup=outgroup)
+        for name in np.array(design.names)[design.recipient]:
+            own = groups[name]
+            for sample in own["sample"][own["age_generations"] >= design.pulse_time][:1]:
+                raise InputError(
+                    f"The sample {sample} of {name} is older than the pulse, {design.pulse_time:g} "
+                    "generations ago. Leave it out, or correct its age or the graph."
+                )
+        return cls(design, {name: sorted(own["sample"]) for name, own in groups.items()})
+
+    @property
+    def people(self) -> list[str]:
+        """Everyone, in the design's order."""
+        return [sample for name in self.design.names for sample in self.members[name]]
+
+
+def read_window(
+    genotypes: "GenotypeSource | tskit.TreeSequence",
+    sampling: Sampling,
+    region: Region | None = None,
+    *,
+    recombination: GeneticMap | float = 1e-8,
+    evidence: EvidenceReader | None = None,
+) -> Window:
+    """The usable sites of `region` and of 1 cM on each side.
+
+    Parameters
+    ----------
+    region
+        Where the selected site is looked for. By default everywhere, if the genotypes are short.
+    recombination
+        A map, or a rate for each base and generation.
+    evidence
+        Its posteriors take the place of calls, except for phased people of the present day.
+    """
+    source = as_source(genotypes)
+    region = _within(source, region)
+    if not isinstance(recombination, GeneticMap):
+        if not 0 < recombination < 1e-4:
+            raise InputError("The recombination rate is for one base, such as 1e-8.")
+        ends = np.array([0, 10**8])
+        recombination = GeneticMap({region.contig: (ends, ends * recombination)})
+    width = np.ptp(recombination.morgans(region.contig, [region.start, region.end]))
+    if width > WIDEST_REGION:
+        raise InputError(
+            f"The region {region} is {100 * width:.1f} cM long, and the limit is 3. Give the "
+            "candidate region with --region; 'archaic timing scan' finds such regions."
+        )
+    span = _flanked(region, recombination)
+    calls = source.read(span, sampling.people)
+    require_memory(12.0 * calls.calls.size, "Fit a narrower region, or fewer people.")
+    design, doses = _doses(calls, sampling.design, evidence(span) if evidence else ())
+    morgans = recombination.morgans(region.contig, calls.positions)
+    window = Window(design, region, calls.positions, morgans, doses)
+    return window.take(usable(design, window.frequencies))
+
+
+def _within(source: GenotypeSource, region: Region | None) -> Region:
+    extents = {own.contig: own for own in source.regions()}
+    if region is None:
+        if len(extents) != 1:
+            raise InputError(
+                f"The genotypes have {len(extents)} contigs. Choose one with --region."
+            )
+        return next(iter(extents.values()))
+    inside = extents[find_contig(region.contig, extents, where="the genotypes")].clip(region)
+    return inside if inside.length else replace(region, contig=inside.contig)
+
+
+def _flanked(region: Region, genetic_map: GeneticMap) -> Region:
+    """The region and its flanks, which end after 10 Mb even where the map stands still."""
+    steps = np.arange(0, 10_000_001, 100)
+    reach = []
+    for edge, direction in ((region.start, -1), (region.end, 1)):
+        morgans = genetic_map.morgans(region.contig, edge + direction * steps)
+        reach.append(int(steps[abs(morgans - morgans[0]) <= FLANK + 1e-12][-1]))
+    return Region(region.contig, max(0, region.start - reach[0]), region.end + reach[1])
+
+
+def _doses(
+    genotypes: Genotypes, design: Design, evidence: Sequence[Evidence]
+) -> tuple[Design, NDArray[np.uint8]]:
+    """Chromosomes by sites, and the design with each recipient's phase as the data have it."""
+    imputed = posteriors_by_sample(genotypes, evidence)
+    doses = np.empty((design.offsets[-1], len(genotypes.positions)), dtype=np.uint8)
+    populations = list(design.populations)
+    for i, population in enumerate(design.populations):
+        people = slice(design.offsets[i] // 2, design.offsets[i + 1] // 2)
+        calls, names = genotypes.calls[:, people], genotypes.samples[people]
+        mixed = (
+            (calls[:, :, 0] + calls[:, :, 1] == 1) & (calls[:, :, 0] >= 0) & (calls[:, :, 1] >= 0)
+        )
+        unphased = mixed & ~genotypes.phased[:, people]
+        phased = unphased.sum() <= 0.01 * mixed.sum()
+        soft = [name in imputed and not (phased and population.age == 0) for name in names]
+        own = np.where(calls < 0, UNKNOWN, calls.view(np.uint8) * np.uint8(CERTAIN))
+        if design.recipient[i]:
+            _check_diploid(population.name, calls[:, np.logical_not(soft)])
+            populations[i] = replace(population, phased=bool(phased and not any(soft)))
+            own[unphased & populations[i].phased] = UNKNOWN
+        else:
+            own = np.where(calls == ABSENT, own[:, :, :1], own)
+        for person in np.flatnonzero(soft):
+            chances = imputed[names[person]]
+            known = ~np.isnan(chances[:, 0])
+            own[known, person] = np.round(CERTAIN * np.c_[1 - chances[known, 0], chances[known, 2]])
+        rows = own.reshape(len(own), 2 * len(names))
+        if i != design.archaic:
+            rows[(rows != UNKNOWN).mean(axis=1) < ENOUGH_CALLED] = UNKNOWN
+        doses[design.offsets[i] : design.offsets[i + 1]] = rows.T
+    return replace(design, populations=tuple(populations)), doses
+
+
+def posteriors_by_sample(
+    genotypes: Genotypes, evidence: Sequence[Evidence]
+) -> dict[str, NDArray[np.float64]]:
+    """For each person who has any, the posteriors at the sites of `genotypes`."""
+    found = {}
+    for file in (own for own in evidence if not np.isnan(own.posteriors).all()):
+        posteriors = file.at(genotypes.positions, genotypes.alleles).posteriors
+        for person in np.flatnonzero(~np.isnan(posteriors).all(axis=(0, 2))):
+            found[file.samples[person]] = posteriors[:, person]
+    return found
+
+
+def _check_diploid(name: str, calls: NDArray[np.int8]) -> None:
+    """One random read a site says nothing of which chromosome it came from."""
+    called = (calls >= 0).all(axis=2)
+    mixed = (called & (calls[:, :, 0] != calls[:, :, 1])).any(axis=0)
+    covered = called.sum(axis=0) >= 500
+    if (calls == ABSENT).any() or (covered & ~mixed).sum() > covered.sum() / 2:
+        raise InputError(
+            f"The calls of {name} are haploid or pseudo-haploid, which cannot be sorted into "
+            f"classes. Give imputed diploid genotypes of an autosome, or use --leave-out {name}."
+        )
+
+
+def chunks_of(source: GenotypeSource, region: Region | None, size: int = CHUNK) -> list[Region]:
+    """All the genotypes, or those of `region`, in pieces that are quick to read."""
+    extents = source.regions() if region is None else [_within(source, region)]
+    return [chunk for extent in extents for chunk in extent.chunks(size)]
+
+
+def count_alleles(
+    genotypes: Genotypes, members: Sequence[Sequence[str]]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Populations by sites: frequencies of allele 1 (NaN with no calls), and called chromosomes."""
+    counts = np.array([allele_counts(genotypes, own) for own in members], dtype=np.float64)
+    with np.errstate(invalid="ignore"):
+        return counts[:, 0] / counts[:, 1], counts[:, 1]
+
+
+def estimate_neutral(
+    genotypes: "GenotypeSource | tskit.TreeSequence",
+    sampling: Sampling,
+    *,
+    neutral_sites: Mask | None = None,
+    evidence: EvidenceReader | None = None,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """The neutral F, from all sites or those inside `neutral_sites`, filtered as a window's are."""
+    source, design = as_source(genotypes), sampling.design
+    chunks = chunks_of(source, None)
+
+    def counted() -> Iterator[tuple[NDArray[np.float64], NDArray[np.float64]]]:
+        for done, chunk in enumerate(chunks):
+            if progress:
+                progress(done, len(chunks))
+            inside = None if neutral_sites is None else on_contig(neutral_sites, chunk.contig)
+            if inside is not None and not len(inside.within(chunk)):
+                continue
+            calls = source.read(chunk, sampling.people)
+            doses = _doses(calls, design, evidence(chunk) if evidence else ())[1]
+            window = Window(design, chunk, calls.positions, np.zeros(len(calls.positions)), doses)
+            kept = usable(design, window.frequencies)
+            if inside is not None:
+                kept &= inside.contains(calls.positions)
+            called = np.add.reduceat(doses != UNKNOWN, design.offsets[:-1], dtype=np.float64)
+            yield window.frequencies[:, kept], called[:, kept]
+
+    return coancestry(design, counted())

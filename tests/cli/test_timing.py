@@ -1,0 +1,168 @@
+import shutil
+from io import StringIO
+
+import pandas as pd
+import pytest
+
+from support.cli import main
+
+GRAPH = """
+time_units: generations
+defaults: {epoch: {start_size: 2000}}
+demes:
+  - {name: root, epochs: [{end_time: 6000}]}
+  - {name: cave, ancestors: [root], epochs: [{start_size: 500, end_time: 400}]}
+  - {name: south, ancestors: [root]}
+  - {name: north, ancestors: [south], start_time: 700}
+  - {name: island, ancestors: [north], start_time: 300}
+pulses:
+  - {sources: [cave], dest: north, time: 500, proportions: [0.05]}
+"""
+PEOPLE = [("cave", 1, 400), ("south", 12, 0), ("north", 8, 50), ("island", 12, 0)]
+REGION = "1:150001-250000"
+
+
+def run(capsys, *arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(["timing", *map(str, arguments)])
+    return stop.value.code, *capsys.readouterr()
+
+
+def table(text):
+    return pd.read_csv(StringIO(text), sep="\t")
+
+
+@pytest.fixture(scope="module")
+def simulated(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("timing")
+    (folder / "plan.yaml").write_text(GRAPH)
+    rows = [f"{name}{i}\t{name}\t{age}\n" for name, n, age in PEOPLE for i in range(n)]
+    (folder / "plan.tsv").write_text("sample\tpopulation\tage_generations\n" + "".join(rows))
+    sweep = "--waiting-time 200 --selection 0.05 --frequency 0.6 --length 400000 --sites 600"
+    plan = ["--graph", folder / "plan.yaml", "--samples", folder / "plan.tsv", "--out", folder]
+    with pytest.raises(SystemExit, match="0"):
+        main(["timing", "simulate", *sweep.split(), *map(str, plan)])
+    return folder
+
+
+@pytest.fixture
+def fit(simulated, tmp_path, monkeypatch, capsys):
+    """Run ``fit`` in a copy of the simulated folder."""
+    shutil.copytree(simulated, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    files = "genotypes.vcf.gz --samples samples.tsv --graph graph.yaml --neutral neutral.tsv"
+    return lambda options: run(capsys, "fit", *files.split(), "--jobs", 1, *options.split())
+
+
+def rewrite(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_a_calibrated_fit_keeps_its_bank(fit, tmp_path):
+    options = f"--region {REGION} --bank bank --replicates 36 --partitions 1"
+    status, out, err = fit(f"{options} --plot fit.png --surface cells.tsv")
+    row = table(out).iloc[0]
+    assert status == 0
+    assert " ".join(row.index[:8]) == (
+        "chrom position selection waiting_time waiting_time_low waiting_time_high log_clr p_value"
+    )
+    assert row.notna().all()
+    assert 0 <= row.waiting_time_low <= row.waiting_time <= row.waiting_time_high <= 500
+    assert "Monte Carlo" in err
+    cells = pd.read_csv("cells.tsv", sep="\t")
+    immediate = cells.log_lr[cells.waiting_time == 0].max()
+    assert cells.log_lr.max() - immediate == pytest.approx(row.log_clr, abs=0.01)
+    assert (tmp_path / "fit.png").stat().st_size
+
+    stored = {file: file.stat().st_mtime_ns for file in tmp_path.glob("bank/format-1/**/*.pkl")}
+    assert stored
+    assert fit(options)[1] == out
+    assert stored == {f: f.stat().st_mtime_ns for f in tmp_path.glob("bank/format-1/**/*.pkl")}
+
+
+def test_scan_feeds_a_batch_and_an_empty_region_is_passed_over(fit, capsys, tmp_path):
+    groups = "--samples samples.tsv --target island --outgroup south --archaic cave --out found.bed"
+    assert run(capsys, "scan", "genotypes.vcf.gz", *groups.split())[0] == 0
+    found = pd.read_csv("found.bed", sep="\t")
+    with (tmp_path / "found.bed").open("a") as file:
+        file.write("chr1\t900000\t900100\tisland\t0\t0\n")
+    status, out, err = fit("--regions found.bed --replicates 0 --partitions 1 --robustness r.tsv")
+    assert status == 0
+    assert table(out).position.between(found.start, found.end).all()
+    assert "no candidate site in 1:900001-900100" in err
+    assert "without north" in set(pd.read_csv("r.tsv", sep="\t").change)
+
+
+def test_no_candidate_gives_a_header_and_the_reason(fit):
+    status, out, err = fit("--region 1:1-2")
+    assert (status, len(table(out))) == (0, 0)
+    assert "no candidate site" in err
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("samples.tsv", "\tisland", "\tisle", "isle is missing from the graph"),
+        ("samples.tsv", "north1\tnorth\t50.0", "north1\tnorth\t600", "north1 of north is older"),
+        ("samples.tsv", "age_generations", "age_years", "--generation-time"),
+        ("neutral.tsv", "north", "nord", "north is missing from the neutral matrix"),
+    ],
+)
+def test_bad_input_is_named(fit, tmp_path, file, old, new, message):
+    rewrite(tmp_path / file, old, new)
+    status, out, err = fit(f"--region {REGION}")
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+def test_ancient_samples_are_optional_and_table_order_is_nothing(fit):
+    options = f"--region {REGION} --replicates 0 --leave-out north"
+    first = fit(options)[1]
+    assert table(first).high[0] == "island"
+    pd.read_csv("samples.tsv", sep="\t")[::-1].to_csv("samples.tsv", sep=";", index=False)
+    pd.read_csv("neutral.tsv", sep="\t").iloc[::-1, ::-1].to_csv("neutral.tsv", index=False)
+    assert fit(options)[1] == first
+
+
+def test_neutral_writes_what_fit_reads(fit, capsys):
+    given = "genotypes.vcf.gz --samples samples.tsv --graph graph.yaml --out neutral.tsv"
+    assert run(capsys, "neutral", *given.split())[0] == 0
+    matrix = pd.read_csv("neutral.tsv", sep="\t", index_col=0)
+    assert matrix.loc["cave", "south"] == 0 < matrix.loc["cave", "island"]
+    assert fit(f"--region {REGION} --replicates 0")[0] == 0
+
+
+def test_frequencies_use_reads_and_posteriors(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def vcf(name, field, people, record):
+        kinds = {"GT": "String", "AD": "Integer", "GP": "Float"}
+        lines = ["##fileformat=VCFv4.2", "##contig=<ID=1>"]
+        lines += [
+            f'##FORMAT=<ID={f},Number={1 if f == "GT" else "."},Type={kinds[f]},Description="">'
+            for f in field.split(":")
+        ]
+        rows = [f"#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT {people}", record.format(field)]
+        (tmp_path / name).write_text(
+            "\n".join(lines + [row.replace(" ", "\t") for row in rows]) + "\n"
+        )
+
+    vcf("panel.vcf", "GT", "n y", "1 10 . A C . . . {} 1/1 0|0")
+    # One random read would say 0, where the counts say that one of two people is a heterozygote.
+    vcf("reads.vcf", "GT:AD", "r1 r2", "1 10 . A C . . . {} 0|0:20,20 0|0:40,0")
+    vcf("imputed.vcf", "GT:GP", "i", "1 10 . A C . . . {} 0|1:0.3,0.6,0.1")
+    (tmp_path / "s.tsv").write_text("sample population\nn N\ny Y\nr1 R\nr2 R\ni I\n")
+    given = "panel.vcf reads.vcf imputed.vcf --samples s.tsv --archaic N --outgroup Y --region 1"
+    status, out, _ = run(capsys, "frequencies", *given.split(), "--plot", "alleles.svg")
+    assert status == 0
+    assert table(out).to_numpy().tolist() == [[1, 10, "C", 0, 0.25, 0.4]]
+
+
+@pytest.mark.slow
+def test_power_rises_with_the_wait(capsys, tmp_path):
+    options = "--sites 2000 --replicates 54 --frequency 0.7 --jobs 1"
+    status, out, _ = run(capsys, "power", *options.split(), "--bank", tmp_path)
+    curve = table(out)
+    assert status == 0
+    assert curve.power.iloc[-2:].mean() > 0.5 > curve.power.iloc[0]

@@ -1,0 +1,68 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from support.core.errors import InputError
+from support.core.regions import Region
+from support.io.evidence import read_evidence
+
+NAN = [np.nan] * 3
+TYPES = {"AD": "Integer", "GL": "Float", "PL": "Integer", "GP": "Float"}
+
+
+def vcf(path, fields, *records, types=TYPES):
+    lines = ["##fileformat=VCFv4.2", '##FORMAT=<ID=GT,Number=1,Type=String,Description="">']
+    lines += [
+        f'##FORMAT=<ID={f},Number=.,Type={types[f]},Description="">' for f in fields.split(":")
+    ]
+    lines += ["#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a b".replace(" ", "\t")]
+    for record in records:
+        position, ref, alt, *cells = record.split()
+        lines.append(
+            "\t".join(["chr9", position, ".", ref, alt, ".", ".", ".", f"GT:{fields}", *cells])
+        )
+    text = "\n".join([*lines, ""]).encode()
+    path.write_bytes(gzip.compress(text) if path.suffix == ".gz" else text)
+    return path
+
+
+@pytest.mark.parametrize("name", ["x.vcf", "x.vcf.gz"])
+@pytest.mark.parametrize("types", [TYPES, dict.fromkeys(TYPES, "String")])
+def test_fields_come_in_the_order_asked_for(tmp_path, name, types):
+    path = vcf(
+        tmp_path / name,
+        "AD:GL:GP",
+        "10 C T 0/1:2,1:-2,-1,-3:0.1,0.8,0.1 ./.",
+        "20 C T,G 0/1:1,1,1:.:. 0/0:1,0,0:.:.",
+        "30 CA C 0/1:1,1:.:. 0/0:1,0:.:.",
+        "40 G A 0/0:0,0:0,0,0:. 1/1:0,4:.:0,0,1",
+        "50 G A 0/0:1,0:.:. 1/1:0,4:.:.",
+        types=types,
+    )
+    found = read_evidence(path, Region.parse("9:10-40"), ["b", "nobody", "a"])
+    assert (found.samples, list(found.positions)) == (("b", "a"), [9, 39])
+    np.testing.assert_array_equal(found.reads, [[NAN[:2], [2, 1]], [[0, 4], [0, 0]]])
+    np.testing.assert_allclose(found.likelihoods, [[NAN, [0.1, 1, 0.01]], [NAN, NAN]])
+    np.testing.assert_allclose(found.posteriors, [[NAN, [0.1, 0.8, 0.1]], [[0, 0, 1], NAN]], 1e-6)
+
+
+def test_phred_scores_give_the_same_numbers(tmp_path):
+    path = vcf(tmp_path / "x.vcf", "PL:GP", "10 C T 0/1:10,0,20:10,0.969,10 0/0:.:.")
+    found = read_evidence(path, Region("9"))
+    np.testing.assert_allclose(found.best_likelihoods()[0, 0], [0.1, 1, 0.01])
+    np.testing.assert_allclose(found.posteriors[0, 0], [0.1, 0.8, 0.1], atol=1e-4)
+
+
+def test_a_file_without_the_fields_has_no_sites(tmp_path):
+    path = vcf(tmp_path / "x.vcf", "AD", "10 C T 0/1:1,1 0/0:1,0")
+    assert read_evidence(path, Region("9"), fields=["GP"]).posteriors.shape == (0, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"), [("0.1,0.1,0.1", "position 10: the GP of b"), ("0,0,0,1", "should be 3")]
+)
+def test_broken_posteriors_are_named(tmp_path, cell, message):
+    path = vcf(tmp_path / "x.vcf", "GP", f"10 C T 0/0:1,0,0 0/0:{cell}")
+    with pytest.raises(InputError, match=message):
+        read_evidence(path, Region("9"))
