@@ -2,8 +2,9 @@
 
 python -m benchmarks.architecture [--stan PROGRAM] [--only fit|stan|others]
 
-PROGRAM is benchmarks/architecture.stan as CmdStan compiles it. Stan is timed on one of its
-default four chains, each of 1,000 warm-up and 1,000 kept iterations.
+PROGRAM is benchmarks/architecture.stan as CmdStan compiles it. Stan is timed on a slice: one
+chain of 150 warm-up and 150 kept iterations. A default run has four chains of 2,000, and all are
+priced as kept iterations, which leaves out the extra cost of warming up.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from support import architecture, datasets, io
 from support.architecture.convergence import effective_size
 from support.core.frequencies import minor
 
-DRIFT, STAN_CHAINS = 0.1, 4
+DRIFT, SLICE, STAN_ITERATIONS = 0.1, 150, 8_000
 
 
 def row(job: str, cost: Cost, **more: object) -> dict[str, object]:
@@ -77,25 +78,28 @@ def beside_stan(program: Path, folder: Path, seed: int) -> None:
     (folder / "data.json").write_text(json.dumps(data))
     # Stan starts in the true mode's basin, so that its one chain is not lost to the false mode.
     (folder / "init.json").write_text(json.dumps({"S": -0.5, "sigma": 1, "p": list(0.99 * f)}))
-    arguments = f"sample data file=data.json init=init.json random seed={seed} output file=out.csv"
+    arguments = (
+        f"sample num_warmup={SLICE} num_samples={SLICE} save_warmup=1 data file=data.json "
+        f"init=init.json random seed={seed} output file=out.csv"
+    )
     chain = time_command([program.resolve(), *arguments.split()], folder=folder)
-    draws = pd.read_csv(folder / "out.csv", comment="#", usecols=["S"])["S"].to_numpy()
+    trace = pd.read_csv(folder / "out.csv", comment="#", usecols=["S", "n_leapfrog__"])
+    draws, steps = trace["S"].to_numpy()[SLICE:], trace["n_leapfrog__"].to_numpy()
+    whole = chain.cpu_seconds / steps.sum() * steps[SLICE:].mean() * STAN_ITERATIONS
     error = draws.std() / np.sqrt(effective_size(draws[None]))
-    rows = [row("Stan, one chain of four", chain, S=draws.mean(), sd=draws.std(), mc_error=error)]
+    rows = [
+        row("Stan, the slice", chain, S=draws.mean(), sd=draws.std(), mc_error=error),
+        {"job": "Stan, scaled to a default run", "cpu_seconds": whole},
+    ]
+    means = {}
     for variant in ("published", "folded"):
         job = partial(architecture.fit, f, beta, drift=DRIFT, variant=variant, strict=False)
         found, cost = job(), median_cost(job, 9)
-        ratio = STAN_CHAINS * chain.cpu_seconds / cost.cpu_seconds
-        sd = found.summary["sd"]["S"]
-        rows.append(row(f"ours, {variant}", cost, S=found.exponent, sd=sd, ratio_to_four=ratio))
+        means[variant], sd = found.exponent, found.summary["sd"]["S"]
+        ratio = whole / cost.cpu_seconds
+        rows.append(row(f"ours, {variant}", cost, S=found.exponent, sd=sd, ratio=ratio))
     report("4,000 SNPs beside Stan, which has the published model", rows)
-    if (
-        abs(
-            architecture.fit(f, beta, drift=DRIFT, variant="published", strict=False).exponent
-            - draws.mean()
-        )
-        > 5 * error
-    ):
+    if abs(means["published"] - draws.mean()) > 5 * error:
         raise SystemExit("Stan and the quadrature disagree.")
 
 
@@ -119,7 +123,7 @@ def others(folder: Path, seed: int) -> None:
             architecture.bayes_s, genotypes, rng.normal(value, value.std() + 1), seed=seed
         )
         rows.append(row(f"bayes_s, {people:,} people at {snps:,} SNPs", time_call(job)[1]))
-    report("With no peer: HAPGEN2 and GCTB are in no package registry that we use", rows)
+    report("The resampler and the sampler, with no peer", rows)
 
 
 def main() -> None:

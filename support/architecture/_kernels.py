@@ -126,6 +126,7 @@ def copy_haplotypes(
 @jit
 def gibbs_sweep(
     genotypes: NDArray[np.float32],
+    projected: bool,
     norms: Floats,
     residual: NDArray[np.float32],
     effects: Floats,
@@ -134,11 +135,17 @@ def gibbs_sweep(
     noise: float,
     rng: np.random.Generator,
 ) -> None:
-    """Redraw each of `effects` given the rest, and keep `residual` in step. Rows are SNPs."""
+    """Redraw each of `effects` given the rest, and keep `residual` in step. Rows are SNPs.
+
+    If `projected`, `genotypes` and `residual` have both been multiplied by the genotypes already.
+    """
     for j in range(len(effects)):
         row, dot = genotypes[j], np.float32(0)
-        for i in range(len(row)):
-            dot += row[i] * residual[i]
+        if projected:
+            dot = residual[j]
+        else:
+            for i in range(len(row)):
+                dot += row[i] * residual[i]
         score = (dot + norms[j] * effects[j]) / noise
         precision = norms[j] / noise + 1 / variances[j]
         against = math.sqrt(variances[j] * precision) * math.exp(

@@ -102,16 +102,24 @@ def _chain(
     index = int(rng.integers(len(_EXPONENTS) // 4, 3 * len(_EXPONENTS) // 4))
     share, noise = 10 ** rng.uniform(-2, -0.5), 0.5
     scale2 = 5 * prior_squares[index] / share
-    effects, residual, draws = np.zeros(snps), y.astype(np.float32), np.empty((sweeps, 4))
+    effects, draws = np.zeros(snps), np.empty((sweeps, 4))
+    # With the SNPs' cross-products at hand, a SNP that stays out of the model costs nothing.
+    projected = snps <= people
+    rows = centred @ centred.T if projected else centred
+    start = centred @ y.astype(np.float32) if projected else y.astype(np.float32)
+    residual = start.copy()
     for sweep in range(sweeps):
         variances, log_odds = scale2 / powers[:, index], np.log(share / (1 - share))
-        gibbs_sweep(centred, norms, residual, effects, variances, log_odds, noise, rng)
+        gibbs_sweep(rows, projected, norms, residual, effects, variances, log_odds, noise, rng)
         included = np.count_nonzero(effects)
         share = rng.beta(1 + included, 1 + snps - included)
         index, scale2 = _draw_architecture(powers, log_h, effects, prior_squares, rng)
-        noise = (float(residual @ residual) + 0.1) / rng.chisquare(freedom + 1)
-        genetic = y - residual
-        explained = genetic @ genetic / freedom
+        fitted = start - residual
+        if projected:
+            genetic, left = effects @ fitted, max(0, people - effects @ (start + residual))
+        else:
+            genetic, left = fitted @ fitted, residual @ residual
+        noise, explained = (float(left) + 0.1) / rng.chisquare(freedom + 1), genetic / freedom
         draws[sweep] = _EXPONENTS[index], np.sqrt(scale2), share, explained / (explained + noise)
     return draws
 
@@ -175,7 +183,7 @@ def bayes_s(
     if len(keep) < _LEAST:
         raise InputError(f"There are too few SNPs: {len(keep)} have a MAF above {maf:g}.")
     require_memory(
-        len(keep) * (10 * people + 16 * len(_EXPONENTS)),
+        len(keep) * (14 * people + 16 * len(_EXPONENTS)),
         "Choose fewer SNPs with --region or --maf, or prune the file.",
     )
     f, copies = packed.frequency[keep], packed.copies(keep).T

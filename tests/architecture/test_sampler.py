@@ -11,7 +11,8 @@ from support.architecture.convergence import effective_size, split_r_hat
 from support.core.errors import InputError
 
 
-def test_sweeps_visit_each_model_as_often_as_enumeration_says():
+@pytest.mark.parametrize("projected", [False, True])
+def test_sweeps_visit_each_model_as_often_as_enumeration_says(projected):
     rng = np.random.default_rng(1)
     x = (rng.normal(size=(3, 12)) + rng.normal(size=12)).astype(np.float32)
     y, variances = 0.7 * x[0] + rng.normal(size=12), np.array([0.2, 1, 3])
@@ -24,9 +25,10 @@ def test_sweeps_visit_each_model_as_often_as_enumeration_says():
         ]
     )
     norms, residual, effects = (x**2).sum(axis=1, dtype=float), y.astype(np.float32), np.zeros(3)
+    rows, residual = (x @ x.T, x @ residual) if projected else (x, residual)
     visits = np.zeros(8)
     for _ in range(10_000):
-        gibbs_sweep(x, norms, residual, effects, variances, -0.5, 2.0, rng)
+        gibbs_sweep(rows, projected, norms, residual, effects, variances, -0.5, 2.0, rng)
         visits[(effects != 0) @ [4, 2, 1]] += 1e-4
     assert visits == pytest.approx(exact, abs=0.03)
 
@@ -44,6 +46,14 @@ def test_recovers_the_architecture(exponent):
     assert not chains.unconverged
     assert (abs(summary["mean"] - [exponent, 1, 0.5, 0.8]) < 3.5 * summary["sd"]).all()
     assert summary["sd"]["S"] < 0.2
+
+
+def test_more_snps_than_people():
+    rng = np.random.default_rng(6)
+    x = rng.binomial(2, 0.3, (300, 400))
+    value = x[:, :10].sum(axis=1)
+    h2 = bayes_s(x, rng.normal(value, value.std()), sweeps=400, seed=1).draws["h2"]
+    assert abs(h2.mean() - 0.5) < 3.5 * h2.std() < 0.25
 
 
 def test_a_covariate_keeps_population_structure_out_of_the_heritability():
