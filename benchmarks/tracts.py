@@ -20,6 +20,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import ARCHAIC, Cost, fresh_seed, report, time_call, time_command
 from support import io, tracts
+from support.tracts.decoding import Decoder
+from support.tracts.panel import Panel
+from support.tracts.parameters import shipped_parameters
 
 # hmmix compiles its kernels in each command. One process for all its commands spares it that.
 _ALL_IN_ONE = """
@@ -34,12 +37,21 @@ for command in json.loads(sys.argv[1]):
 Result = tuple[str, Cost, pd.DataFrame]
 
 
+def _decoding_alone(people: tracts.Simulation) -> Cost:
+    """From genotypes that are already recoded to posteriors, with no tracts made of them."""
+    panel = Panel(people.genotypes, people.outgroup, people.archaic["Neanderthal"])
+    targets = [target for name in people.target for target in panel.targets(name)]
+    decoder = Decoder(panel, people.region, "pattern", people.history, None)
+    return time_call(lambda: [decoder.posterior(one, shipped_parameters()) for one in targets])[1]
+
+
 def _ours(people: tracts.Simulation, folder: Path) -> Iterator[Result]:
     roles: dict[str, Any] = {"target": people.target, "outgroup": people.outgroup}
     for model in ("auto", "csd", "pattern"):
         job = partial(tracts.call, people.genotypes, archaic=people.archaic, model=model, **roles)
         calls, cost = time_call(job)
         yield f"API, {model}", cost, calls.tracts
+    yield "pattern, decoding alone", _decoding_alone(people), calls.tracts
     command = [ARCHAIC, "tracts", "call", "genotypes.vcf.gz", "--out", "ours.bed"]
     command += ["--target", ",".join(people.target), "--outgroup", ",".join(people.outgroup)]
     archaic = ["--archaic", "Neanderthal_0"]

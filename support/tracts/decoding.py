@@ -17,7 +17,7 @@ from support.tracts.history import History
 from support.tracts.panel import Panel, PseudoHaplotype, Target
 from support.tracts.parameters import Parameters, kind_of
 from support.tracts.pattern import Patterns
-from support.tracts.windows import LEVELS, Windows, moving_average
+from support.tracts.windows import FLAT, LEVELS, Windows, moving_average
 
 Model = Literal["auto", "blend", "csd", "pattern"]
 Floats = NDArray[np.float32]
@@ -152,6 +152,9 @@ class Decoder:
         if model == "blend":
             kind, tracks = "blend", tracks + self.copying_tracks(target)
         posterior, chosen = tracks[0] * covered, worth_a_look(tracks, covered)
-        seen = features(tracks, covered, self.windows.level, self.panel.haplotypes, chosen)
+        # Only the HMMs get the map. Real maps have longer cold stretches than training's, and
+        # the network takes a tract that spans one for incomplete lineage sorting.
+        flat = np.full_like(self.windows.level, FLAT)
+        seen = features(tracks, covered, flat, self.panel.haplotypes, chosen)
         posterior[chosen] = parameters.networks[kind].predict(seen)
         return posterior

@@ -12,6 +12,9 @@ from support.core.regions import Region
 LEVELS = 2.0 ** (np.arange(-12, 17) / 2)
 """Multiples of the history's recombination rate for which transitions are tabled."""
 
+FLAT = int(np.searchsorted(LEVELS, 1))
+"""The level of the history's own rate."""
+
 
 @dataclass(frozen=True, eq=False)
 class Windows:

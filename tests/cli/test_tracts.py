@@ -131,6 +131,21 @@ def test_the_known_tract_of_na12273_is_found_with_little_else(tmp_path, apart):
 
 
 @needs_public_data
+@pytest.mark.parametrize("model", ["blend", "pattern"])
+def test_a_cold_stretch_of_the_real_map_does_not_break_the_tract(model):
+    folder = datasets.fetch("chr22-neanderthal")
+    found = tracts.call(
+        io.open_genotypes(folder / "1000g.Nea.22.1mb.vcf.gz"),
+        target=["NA12273"],
+        outgroup=(folder / "YRI.indlist").read_text().split(),
+        archaic={"Neanderthal": ["Vindija33.19"]},
+        model=model,
+        genetic_map=io.read_genetic_map(datasets.path("genetic-maps/chr22.b37.gmap.gz")),
+    ).tracts
+    assert (found["end"] - found["start"]).max() > 0.95 * (21_321_632 - 21_074_434)
+
+
+@needs_public_data
 @pytest.mark.slow
 def test_the_muc19_haplotype_is_found_in_its_carriers_and_few_others():
     folder = datasets.fetch("muc19")

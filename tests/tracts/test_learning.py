@@ -12,9 +12,7 @@ from support.tracts.blend import features
 from support.tracts.network import Network
 from support.tracts.parameters import shipped_parameters
 from support.tracts.pattern import SHAPE, Observed, PatternModel
-from support.tracts.windows import LEVELS
-
-UNIT_LEVEL = int(np.flatnonzero(LEVELS == 1)[0])
+from support.tracts.windows import FLAT
 
 
 def test_forward_backward_equals_the_sum_over_all_paths():
@@ -34,7 +32,7 @@ def test_training_recovers_the_rates_that_made_the_data():
     private = rng.poisson(rates[truth.astype(int)] * 4 * tick)
     varying = np.ravel_multi_index((3, 0, 0), SHAPE)
     codes = np.concatenate([[varying] * 4 + [1] * count for count in private]).astype(np.uint8)
-    observed = Observed(codes, np.r_[0, np.cumsum(private + 4)], np.full(39_999, UNIT_LEVEL), tick)
+    observed = Observed(codes, np.r_[0, np.cumsum(private + 4)], np.full(39_999, FLAT), tick)
     model = PatternModel.untrained(1, 1, seed=0).improved([(observed, truth)])
     np.testing.assert_array_less(abs(model.emission[0, 0, 1] - rates), 4 * np.sqrt(rates / 20_000))
     assert model.transition[1, 0] == pytest.approx(1 / 50, rel=0.01)
@@ -75,7 +73,7 @@ def test_importance_weights_restore_the_true_probability():
 def test_features_average_each_side_and_ignore_gaps():
     posterior, covered = np.zeros(400, np.float32), np.ones(400, np.float32)
     posterior[100:200], covered[150:200] = 1, 0
-    seen = features([posterior], covered, np.full(399, UNIT_LEVEL), 100, np.ones(400, bool))
+    seen = features([posterior], covered, np.full(399, FLAT), 100, np.ones(400, bool))
     # Columns: logit, outgroup size, then side by reach by (posterior, covered, recombination).
     sides = seen[160, 2:].reshape(2, 5, 3) ** 2
     np.testing.assert_allclose(sides[0, :, 0], [0, 0, 10 / 20, 40 / 50, 50 / 120], atol=1e-3)
