@@ -113,8 +113,8 @@ def estimate(
         bins = h.make_bins(is_nim, table["maf"], table["ld_score"])
         if not bins.holds_nims.any():
             raise InputError(
-                f"No bin of frequency and LD holds 30 of the {is_nim.sum():,} NIMs. Give more of the "
-                "genome, or a coarser --annot made by 'archaic heritability annotate'."
+                f"No bin of frequency and LD holds 30 of the {is_nim.sum():,} NIMs. Give more of "
+                "the genome, or a coarser --annot made by 'archaic heritability annotate'."
             )
     count: Any = int(probes) if probes.isdecimal() else probes
     with progress_bar("Pass") as progress:
@@ -175,7 +175,8 @@ def _say_bins(
     span = genotypes.snps.groupby("chrom")["position"].agg(np.ptp).sum() / blocks
     if span < _SHORT_BLOCK:
         say(
-            f"A jackknife block spans only {span / 1000:,.0f} kb. If LD reaches further, use fewer --blocks."
+            f"A jackknife block spans only {span / 1000:,.0f} kb. If LD reaches further, "
+            "the errors are too small: use fewer --blocks."
         )
 
 
@@ -183,12 +184,15 @@ def _say_results(fit: "Heritability") -> None:
     from support.heritability.haseman_elston import NOISE_LIMIT
 
     if probes := fit.traits["probes"].max():
-        advice = " Leave out --probes to bring it under 0.2." * (fit.noise_ratio > NOISE_LIMIT)
+        advice = " More --probes would bring it under 0.2." * (fit.noise_ratio > NOISE_LIMIT)
         say(
-            f"Probes: {probes}. Probe noise is at most {fit.noise_ratio:.2f} of a standard error.{advice}"
+            f"Probes: {probes}. Probe noise is at most {fit.noise_ratio:.2f} of a "
+            f"standard error.{advice}"
         )
     else:
         say("The traces are exact, so there is no probe noise.")
+    if fit.unblocked:
+        say(f"Warning: errors are too small for bins within one block: {few(fit.unblocked)}.")
     table = fit.table.set_index(["trait", "quantity"])
     for trait in fit.traits.index[:10]:
         own = table.loc[trait].filter(["h2_total", "h2_nim", "delta_h2"], axis=0)

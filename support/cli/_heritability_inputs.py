@@ -219,8 +219,8 @@ def described(
     say(f"LD scores reach {window:,} bases, in {min(len(genotypes.people), LD_PEOPLE):,} people.")
     for nim, own in snps[snps["maf"] > 0].groupby("is_nim"):
         say(
-            f"{'NIMs' if nim else 'Other SNPs'}: {len(own):,}, with mean MAF {own['maf'].mean():.3f} "
-            f"and mean LD score {own['ld_score'].mean():.1f}."
+            f"{'NIMs' if nim else 'Other SNPs'}: {len(own):,}, with mean MAF "
+            f"{own['maf'].mean():.3f} and mean LD score {own['ld_score'].mean():.1f}."
         )
     return snps
 

@@ -112,7 +112,8 @@ def nims(
             say("No --map: the tracts' lengths assume 1 cM/Mb.")
         if unknown := len(found) - found["polarised"].sum():
             say(
-                f"{unknown:,} NIMs have no known ancestral allele: the tracts' own is taken as derived."
+                f"{unknown:,} NIMs have no known ancestral allele: the one on the tracts is "
+                "taken as derived."
             )
         rows = join_snps(genotypes.snps, found).set_index("snp")["row"]
         snps = genotypes.snps.join(found[["allele", "frequency"]].iloc[rows].set_axis(rows.index))
@@ -126,9 +127,7 @@ def nims(
     is_nim = h.expand_nims(genotypes, confident, r2=r2, window=window) if expand else confident
     say(f"Confident NIMs: {confident.sum():,}. Added by LD: {is_nim.sum() - confident.sum():,}.")
     if not is_nim.any():
-        say(
-            "The table is empty: no SNP's allele is on all the trusted tracts over it and rare elsewhere."
-        )
+        say("The table is empty: no allele is on every trusted tract over it and rare elsewhere.")
     result = snps.iloc[index].assign(confident=confident.astype(int))[is_nim]
     io.write_table(
         result.filter(["chrom", "position", "id", "confident", "allele", "frequency"]), out
@@ -336,7 +335,7 @@ def simulate(
 
     models = [
         h.Architecture(str(name), h2, causal, nim_variance, ld_cut=ld_cut)
-        for name in architecture or ["BASELINE"]
+        for name in architecture or [Pool("BASELINE")]
         for _ in range(replicates)
     ]
     out.mkdir(parents=True, exist_ok=True)

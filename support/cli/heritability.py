@@ -296,9 +296,7 @@ def _read_placed(path: Path, *required: str) -> "pd.DataFrame":
 
 def _say_steps(found: "FineMapping", noun: str, p_value: float, max_mismatch: float) -> None:
     hits, windows = found.significant, found.windows
-    say(
-        f"{len(hits):,} associations of {noun} have p < {p_value:g}, in {hits['lead'].sum():,} clumps."
-    )
+    say(f"{len(hits):,} associated {noun} at p < {p_value:g}. Clumps: {hits['lead'].sum():,}.")
     say(f"Windows: {len(windows):,} fine-mapped, {windows['kept'].sum():,} kept.")
     if misfits := (windows["mismatch"] > max_mismatch).sum():
         say(
@@ -399,7 +397,8 @@ def meta(
         table = table.drop(columns="category", errors="ignore").merge(named, how="left")
     result = meta_by_category(table, min_traits=min_traits)
     say(
-        f"Traits: {table['trait'].nunique():,}. Categories of {min_traits} or more: {result['category'].nunique() - 1}."
+        f"Traits: {table['trait'].nunique():,}. "
+        f"Categories of {min_traits} or more: {result['category'].nunique() - 1}."
     )
     say("Traits are taken as independent. If they are correlated, the errors are too small.")
     io.write_table(result, out)

@@ -21,7 +21,7 @@ def block_sums(values: ArrayLike, block: NDArray[np.intp], blocks: int) -> NDArr
     values = np.asarray(values, dtype=np.float64)
     columns = values.reshape(len(block), int(np.prod(values.shape[1:]))).T
     sums = [np.bincount(block, column, minlength=blocks) for column in columns]
-    return np.transpose(sums).reshape(blocks, *values.shape[1:])
+    return np.array(sums, dtype=np.float64).T.reshape(blocks, *values.shape[1:])
 
 
 def leave_one_out(shares: ArrayLike) -> NDArray[np.float64]:

@@ -60,7 +60,7 @@ class _Stacked:
         starts = np.cumsum([0, *map(len, self.parts)])
         part = np.searchsorted(starts, index, "right") - 1
         if len(needed := np.unique(part)) == 1:
-            return self.parts[needed[0]].read(index - starts[needed[0]])
+            return self.parts[int(needed[0])].read(index - starts[needed[0]])
         data = np.empty((len(index), padded_width(self.people)), dtype=np.uint8)
         for one in needed:
             data[part == one] = self.parts[one].read(index[part == one] - starts[one]).data
@@ -249,7 +249,7 @@ def _numbered(chosen: ArrayLike | None, size: int) -> Index:
         return np.arange(size)
     given = np.asarray(chosen)
     if given.dtype == bool:
-        return np.arange(size)[given]
+        return np.asarray(np.arange(size)[given])
     if given.size and not 0 <= given.min() <= given.max() < size:
         raise InputError(f"Numbers of SNPs or people must lie between 0 and {size - 1}.")
     return given.astype(np.intp)

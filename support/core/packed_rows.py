@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from support.core import _packed_kernels as kernels
-from support.core._packed_kernels import LANES
 
 Floats = NDArray[np.float64]
+
+LANES = kernels.LANES
+"""How many columns a product takes in one sweep."""
 
 COPIES = np.array([2, -1, 1, 0], dtype=np.int8)
 """The copies of allele 1 that each of the four codes stands for; -1 is missing."""

@@ -83,7 +83,7 @@ def hardy_weinberg(homozygous: NDArray[np.int64], heterozygous: NDArray[np.int64
         tail = total = 1.0
         for step in (-1, 1):
             chance, het, a, b = 1.0, seen, rare, common
-            while (het > 1 if step < 0 else a > 0) and 1e-20 < chance and total < 1e300:
+            while (het > 1 if step < 0 else a > 0) and chance > 1e-20 and total < 1e300:
                 if step < 0:
                     chance *= het * (het - 1) / (4 * (a + 1) * (b + 1))
                 else:

@@ -50,6 +50,11 @@ class Layout:
         arrays = (self.snps, self.bin, self.block, self.removable)
         return Layout(*(array[at] for array in arrays), self.bins, self.blocks)  # type: ignore[arg-type,call-arg]
 
+    @property
+    def whole(self) -> Index:
+        """The bins that lie within one block."""
+        return np.unique(self.bin[~self.removable])
+
     def tasks(self) -> list[Index]:
         """Runs of whole blocks. They depend on the data alone, never on the number of workers."""
         count = min(self.blocks, max(1, len(self.snps) // _SNPS_A_TASK))
@@ -65,7 +70,7 @@ class Layout:
 
 def replicates(shares: Floats) -> Floats:
     """From :meth:`Layout.shares` to the total, followed by the total without each block."""
-    return np.roll(np.r_[leave_one_out(shares[:-1]) + shares[-1], [shares.sum(axis=0)]], 1, axis=0)
+    return np.concatenate([[shares.sum(axis=0)], leave_one_out(shares)[:-1]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +90,7 @@ def _linear_terms(rows: PackedRows, group: TraitGroup, products: Floats) -> Floa
     covariates = group.basis.shape[1]
     norms = (rows.counts(group.kept) * rows.values**2).sum(axis=1)
     explained = (products[:, :covariates] ** 2).sum(axis=1)
-    return np.c_[np.ones(len(rows)), norms - explained, products[:, covariates:] ** 2]
+    return np.column_stack([np.ones(len(rows)), norms - explained, products[:, covariates:] ** 2])
 
 
 def _add_by_bin(rows: PackedRows, bin_: Index, effects: Floats, out: Floats) -> None:
@@ -195,7 +200,7 @@ def exact_pass(calls: Calls, layout: Layout, group: TraitGroup) -> tuple[Floats,
         rows = calls.read(layout.snps[at])
         terms.append(_linear_terms(rows, group, rows.transposed_times(weights)))
         projected.append(group.project(rows.unpack(rows.values).T))
-    # For each SNP and bin, its squared products with all the bin's SNPs and with those of its block.
+    # For each SNP and bin, its squared products with all the bin's SNPs, and within its block.
     member = np.eye(layout.bins)[layout.bin]
     block = np.where(layout.removable, layout.block, -1)
     everywhere, nearby = np.zeros_like(member), np.zeros_like(member)

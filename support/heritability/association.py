@@ -46,7 +46,7 @@ class Association:
 
     def significant(self, p_value: float = SIGNIFICANT_P) -> pd.DataFrame:
         """A row an association under `p_value`: trait, snp (its number) and z."""
-        trait, row = np.nonzero(self.p.to_numpy().T < p_value)
+        trait, row = np.nonzero(p_value > self.p.to_numpy().T)
         z = self.beta.to_numpy()[row, trait] / self.se.to_numpy()[row, trait]
         return pd.DataFrame({"trait": self.p.columns[trait], "snp": self.p.index[row], "z": z})
 
@@ -59,7 +59,7 @@ def associate(
     jobs: int = 1,
     progress: Progress | None = None,
 ) -> Association:
-    """Regress each trait on each SNP and the covariates, without the people uncalled at that SNP."""
+    """Regress each trait on each SNP and the covariates, among the people called at that SNP."""
     packed = as_packed(genotypes)
     columns = as_columns(traits, len(packed.people), "trait")
     parts = list(associate_in_parts(packed, columns, covariates, jobs=jobs, progress=progress))

@@ -129,7 +129,7 @@ def finemap_summary(
 
 
 def _anchor(genotypes: PackedGenotypes, hits: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The hits with their clumps' leads marked, and the pruned ones on which windows are centred."""
+    """The hits with their clumps' leads marked, and the pruned ones that centre the windows."""
     anchor = np.zeros(len(hits), dtype=bool)
     for _, rows in hits.groupby("trait"):
         anchor[rows.index] = np.isin(rows["snp"], prune(genotypes, rows["snp"]))
@@ -184,13 +184,13 @@ def _from_genotypes(
     windows: list[_Window],
 ) -> Iterator[_Fitted]:
     x = unit_columns(near, kept)
-    ld = x.T @ x
+    needed = list({name: None for _, names, _ in windows for name in names})
+    ld, r = x.T @ x, dict(zip(needed, traits[needed].to_numpy().T @ x, strict=True))
     for anchor, names, window in windows:
         at = _part(snps, window)
         own = ld[at, at].copy()
         for name in names:
-            r = traits[name].to_numpy() @ x[:, at]
-            yield name, anchor, window, fit_window(own, r, len(x), model), np.nan
+            yield name, anchor, window, fit_window(own, r[name][at], len(x), model), np.nan
 
 
 def _from_summary(

@@ -1,6 +1,6 @@
 """Heritability by randomised Haseman-Elston regression."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Literal
@@ -33,6 +33,7 @@ SIGNIFICANT_Z = 3.0
 _Z_FOR_80_PERCENT = 0.8416
 _QUICK_FLOPS = 5e10
 _DENSE_BYTES = 5e8
+_MAX_PROBES = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,8 @@ class Heritability:
     """By trait: people, probes (0 for exact traces) and the covariates that were dropped."""
     bins: Bins
     """The bins that were fitted, without the SNPs that have one allele."""
+    unblocked: tuple[str, ...]
+    """Bins that lie within one jackknife block, so that their own errors are far too small."""
 
     def quantity(self, name: str) -> pd.DataFrame:
         """One quantity by trait: estimate, se, probe_noise and z."""
@@ -58,7 +61,8 @@ class Heritability:
     @property
     def noise_ratio(self) -> float:
         """The largest probe noise, as a share of the standard error of its estimate."""
-        return float((self.table["probe_noise"] / self.table["se"]).max())
+        rows = self.table[~self.table["quantity"].isin(_quantities_of(self.unblocked))]
+        return float((rows["probe_noise"] / rows["se"]).max())
 
     @property
     def detectable(self) -> "pd.Series[float]":
@@ -92,7 +96,8 @@ def estimate_heritability(
         An intercept is always added. People who lack one of them, or the trait, are left out.
     probes
         ``"auto"`` takes exact traces where they are quick, and otherwise as many random probes as
-        bring their noise under a fifth of every standard error. ``"exact"``, a number of probes,
+        bring their noise under a fifth of every standard error, up to 4,096.
+        ``"exact"``, a number of probes,
         or a matrix of people by probes overrides that.
     """
     packed = as_packed(genotypes)
@@ -131,7 +136,12 @@ def estimate_heritability(
             columns=["people", "probes", "dropped_covariates"],
         ),
         bins,
+        tuple(bins.names[k] for k in layout.whole),
     )
+
+
+def _quantities_of(bins: Iterable[str]) -> list[str]:
+    return [f"{kind}_{name}" for name in bins for kind in ("sigma2", "h2")]
 
 
 _Found = tuple[dict[str, Floats], Floats, int]
@@ -159,8 +169,9 @@ class _Fit:
         dense = 8 * people * snps <= _DENSE_BYTES
         if probes == "auto" and not (dense and people * snps**2 <= _QUICK_FLOPS):
             # As many probes as people would cost what the exact traces do.
-            found = self._probed(_signs(rng, people, max(2, self.group.people)), adaptive=True)
-            if _quiet(*found):
+            most = min(self.group.people, _MAX_PROBES)
+            found = self._probed(_signs(rng, people, most), adaptive=True)
+            if self._quiet(*found) or most < self.group.people:
                 return found
         if dense and snps <= 50 * people:
             values = self._values(*exact_pass(self.calls, self.layout, self.group))
@@ -185,17 +196,18 @@ class _Fit:
             return values, jackknife_se(np.stack(list(others.values()), axis=1)), count
 
         for batch in batches:
-            if adaptive and _quiet(*(found := result())):
+            if adaptive and self._quiet(*(found := result())):
                 return found
             more = run(batch, linear=linear)
             traces, by_probe = traces + more.traces, np.r_[by_probe, more.by_probe]
         return result()
 
-
-def _quiet(values: dict[str, Floats], noise: Floats, probes: int) -> bool:
-    """Whether the noise is under the limit, with one standard error of its own to spare."""
-    se = jackknife_se(np.stack(list(values.values()), axis=1)[1:])
-    return bool((noise * (1 + 1 / np.sqrt(2 * probes)) <= NOISE_LIMIT * se).all())
+    def _quiet(self, values: dict[str, Floats], noise: Floats, probes: int) -> bool:
+        """Whether the noise is under the limit, with one standard error of its own to spare."""
+        se = jackknife_se(np.stack(list(values.values()), axis=1)[1:])
+        exempt = _quantities_of(self.bins.names[k] for k in self.layout.whole)
+        low = noise * (1 + 1 / np.sqrt(2 * probes)) <= NOISE_LIMIT * se
+        return bool(low[[name not in exempt for name in values]].all())
 
 
 def _signs(rng: np.random.Generator, people: int, probes: int) -> Iterator[Floats]:

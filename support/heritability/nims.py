@@ -76,7 +76,8 @@ def find_nims(
     if by_contig and not by_contig.keys() & map(contig_key, contigs):
         raise InputError(
             f"The tracts and the genotypes have no contig in common: the tracts have "
-            f"{', '.join(map(str, list(by_contig)[:8]))} and the genotypes {', '.join(contigs[:8])}."
+            f"{', '.join(map(str, list(by_contig)[:8]))} and the genotypes "
+            f"{', '.join(contigs[:8])}."
         )
     found = [
         _informative(piece, by_contig[contig_key(piece.contig)], strays)

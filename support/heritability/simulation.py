@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from support.core.errors import InputError, unknown_name
-from support.core.packed import PackedGenotypes, as_packed
+from support.core.packed import PackedGenotypes
 from support.core.parallel import Progress, parallel_map
 from support.core.trees import TreeSource
 from support.heritability._ancestry import archaic_tracts
@@ -36,7 +36,8 @@ def cohort_history(*, proportion: float = 0.025, pulse_time: float = 1900) -> "d
     builder.add_pulse(
         sources=["Neanderthal"], dest="European", proportions=[proportion], time=pulse_time
     )
-    return builder.resolve()
+    graph: demes.Graph = builder.resolve()
+    return graph
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def _common_sites(trees: "tskit.TreeSequence", min_maf: float) -> "tskit.TreeSeq
 def _chromosome(design: CohortDesign, task: tuple[int, int]) -> Cohort:
     source, tracts = simulate_chromosome(design, contig=f"sim{task[0] + 1}", seed=task[1])
     phased = source.read(source.regions()[0])
-    genotypes = as_packed(phased)
+    genotypes = PackedGenotypes.from_genotypes(phased)
     confident = np.isin(genotypes.snps["position"], find_nims(phased, tracts)["position"])
     return Cohort(genotypes, tracts, confident, expand_nims(genotypes, confident))
 

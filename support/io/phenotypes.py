@@ -13,6 +13,7 @@ from support.io.tables import MISSING_NUMBERS, bad_cell, numbers
 _ALIASES = {"iid": ("sample", "sample_id", "id", "eid")}
 # Two IDs and then numbers alone, as in GCTA's files, which have no header.
 _NO_HEADER = r"\s*[^\s,;]+[\s,;]+[^\s,;]+([\s,;]+([-+]?[\d.]+([eE][-+]?\d+)?|NA))+\s*$"
+_LOOKS_NUMERIC = r"\W*\d[\W\deE]*"
 _PEDIGREE = ("pat", "mat", "sid")
 _MISSING_CODE = -9
 _MAX_LEVELS = 200
@@ -30,10 +31,11 @@ class PeopleTable:
 def check_unique(ids: pd.DataFrame, path: PathLike) -> None:
     """Refuse a person who is listed twice. The rows of `ids` are indexed by line number."""
     if (again := ids.duplicated()).any():
-        line = again.idxmax()
+        line = int(ids.index[again][0])
         first = (ids == ids.loc[line]).all(axis=1).idxmax()
         raise InputError(
-            f"{path} lists {' '.join(ids.loc[line])} twice, on lines {first} and {line}. Keep one."
+            f"{path} lists {' '.join(ids[again].iloc[0])} twice, on lines {first} and "
+            f"{line}. Keep one."
         )
 
 
@@ -64,16 +66,17 @@ def read_covariates(path: PathLike, people: pd.DataFrame) -> PeopleTable:
     table, rows, notes = _join(path, people, "covariate")
     values = {}
     for name in table.columns:
-        text = table[name]
+        text = table[name].str.normalize("NFKC")
         given = text[~text.isin([*MISSING_NUMBERS, str(_MISSING_CODE)])]
-        if given.empty or given.str.match(r"[-+.,\d]*\d([eE][-+]?\d+)?$").mean() > 0.5:
+        if given.empty or given.str.fullmatch(_LOOKS_NUMERIC).mean() > 0.5:
             values[name] = _numbers(table, name)
             continue
         if len(levels := sorted(given.unique())) > min(_MAX_LEVELS, len(given) / 2):
             problem = f"is one of {len(levels):,} different texts, too many for categories"
             raise bad_cell(table, name, given.index[0], f"{problem}. Remove the column")
         notes.append(
-            f"Covariate {name} is taken as categories: {', '.join(levels[:6])}{', ...' * (len(levels) > 6)}."
+            f"Covariate {name} is taken as categories: {', '.join(levels[:6])}"
+            f"{', ...' * (len(levels) > 6)}."
         )
         for level in levels[1:] or levels:
             values[f"{name}={level}"] = (given == level).astype(float).reindex(text.index)

@@ -49,11 +49,13 @@ def _used_bits(people: int) -> int:
     return 255 >> 2 * (-people % 4)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _PgenCalls:
     path: Path
     people: int
     snps: int
+    offsets: NDArray[np.uintp] | None
+    """Where each variant's alleles start, if any has more than two."""
 
     def __len__(self) -> int:
         return self.snps
@@ -63,10 +65,13 @@ class _PgenCalls:
 
         data = np.empty((len(index), padded_width(self.people)), dtype=np.uint8)
         try:
-            with pgenlib.PgenReader(bytes(self.path), self.people, self.snps) as reader:
+            sizes = bytes(self.path), self.people, self.snps
+            with pgenlib.PgenReader(*sizes, allele_idx_offsets=self.offsets) as reader:
                 for at in pieces(np.arange(len(index)), unpackable(4 * self.people)):
                     copies = np.empty((len(at), self.people), dtype=np.int8)
-                    reader.read_list(index[at].astype(np.uint32), copies)
+                    reader.read_list(index[at].astype(np.uint32), copies, int(self.offsets is None))
+                    if self.offsets is not None:  # REF was counted.
+                        copies = np.where(copies < 0, copies, 2 - copies)
                     data[at] = PackedRows.pack(copies).data
         except RuntimeError as error:
             raise InputError(
@@ -106,9 +111,10 @@ def open_plink(prefixes: PathLike | Iterable[PathLike], kind: str = "bed") -> Pa
         keys = whole.snps[["allele1", "allele2"]].assign(at=whole.coordinates, part=part)
         twice = keys.drop_duplicates().drop(columns="part").duplicated()
         if twice.any():
-            snp = whole.snps.loc[twice.idxmax()]
+            row = int(twice.index[twice][0])
+            snp = whole.snps.iloc[row]
             raise InputError(
-                f"SNP {snp['chrom']}:{snp['position']} of {list(sets)[part[twice.idxmax()]]} is in an "
+                f"SNP {snp['chrom']}:{snp['position']} of {list(sets)[part[row]]} is in an "
                 "earlier file too. Give each chromosome once."
             )
     return whole
@@ -133,12 +139,15 @@ def _open_set(calls: Path, variants: Path, samples: Path) -> PackedGenotypes:
         if not path.is_file():
             other = "--pfile" if calls.suffix == ".bed" else "--bfile"
             raise InputError(
-                f"There is no file {path}. A PLINK set has a {calls.suffix}, a {variants.suffix} and "
-                f"a {samples.suffix} file, uncompressed, with one prefix; the other kind takes {other}."
+                f"There is no file {path}. A PLINK set has a {calls.suffix}, a "
+                f"{variants.suffix} and a {samples.suffix} file, uncompressed, with one prefix. "
+                f"The other kind takes {other}."
             )
     snps, people = _read_variants(variants), _read_people(samples)
     if calls.suffix == ".pgen":
-        pgen = _PgenCalls(calls.absolute(), len(people), len(snps))
+        alleles = 2 + snps["allele1"].str.count(",").to_numpy()
+        offsets = np.r_[0, alleles.cumsum()].astype(np.uintp) if alleles.max() > 2 else None
+        pgen = _PgenCalls(calls.absolute(), len(people), len(snps), offsets)
         pgen.read(np.array([len(snps) - 1]))
         return PackedGenotypes(snps, people, pgen)
     with calls.open("rb") as file:
@@ -151,9 +160,9 @@ def _open_set(calls: Path, variants: Path, samples: Path) -> PackedGenotypes:
     size, expected = calls.stat().st_size, len(_MAGIC) + len(snps) * -(-len(people) // 4)
     if size != expected:
         raise InputError(
-            f"{calls} is {'truncated' if size < expected else 'too long'}, or belongs to other .bim "
-            f"and .fam files: {len(snps):,} SNPs by {len(people):,} people take {expected:,} bytes, "
-            f"and it has {size:,}. Copy the three files again."
+            f"{calls} is {'truncated' if size < expected else 'too long'}, or belongs to other "
+            f".bim and .fam files: {len(snps):,} SNPs by {len(people):,} people take "
+            f"{expected:,} bytes, and it has {size:,}. Copy the three files again."
         )
     return PackedGenotypes(snps, people, _BedCalls(calls.absolute(), len(people), len(snps)))
 

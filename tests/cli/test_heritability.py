@@ -163,7 +163,8 @@ def test_the_figures_and_the_extras(run):
     assert "by fine-mapping: 0 of 1" in summary
     assert pd.read_table("r.bed").start[0] == table.position.min() - 1
     _, summary = run(
-        f"{QUICK} --bfile cohort --nims snps.tsv --annot ancestry.annot --qc --nim-pcs 5 --out h.tsv --plot 2.png"
+        f"{QUICK} --bfile cohort --nims snps.tsv --annot ancestry.annot "
+        "--qc --nim-pcs 5 --out h.tsv --plot 2.png"
     )
     assert "5 covariates" in summary and "call rate" in summary
     run("meta h.tsv --plot 3.png")

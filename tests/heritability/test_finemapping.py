@@ -68,7 +68,7 @@ def test_a_window_that_is_half_nim_is_rejected(cohort, traits, covariates, snps,
 
 @pytest.fixture(scope="module")
 def planted():
-    """Causal: NIM 0 (1 is its twin), NIM 2 in an overlapping window, NIM 3, and SNP 5, not NIM 4."""
+    """Causal: NIM 0 (1 is its twin), NIM 2 nearby, NIM 3, and SNP 5, which NIM 4 only tags."""
     rng = np.random.default_rng(1)
     copies = rng.binomial(2, 0.3, (3000, 7))
     copies[:, 1] = copies[:, 0]

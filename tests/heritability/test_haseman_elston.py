@@ -97,6 +97,7 @@ def test_the_two_routes_to_exact_traces_agree(monkeypatch):
     monkeypatch.setattr(he, "_DENSE_BYTES", 0)
     monkeypatch.setattr(_moments, "_SNPS_A_TASK", 40)
     probed = estimate_heritability(genotypes, traits, probes="exact", **arguments)
+    assert dense.unblocked == ("x",)
     pd.testing.assert_frame_equal(dense.table, probed.table, rtol=0, atol=1e-9)
 
 

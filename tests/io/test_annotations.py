@@ -79,7 +79,8 @@ def test_a_list_of_ids(saved):
     "text",
     [
         "CHR SNP POS A1 A2 N AF1 BETA SE P\n1 rs1 5 A G 100 0.1 -1 0.5 0.04\n",
-        "#CHROM POS ID REF ALT A1 TEST OBS_CT BETA SE\n1 5 . A G A ADD 100 -1 0.5\n1 5 . A G A age 100 9 1\n",
+        "#CHROM POS ID REF ALT A1 TEST OBS_CT BETA SE\n"
+        "1 5 . A G A ADD 100 -1 0.5\n1 5 . A G A age 100 9 1\n",
         "SNP A1 A2 Z N\nrs1 A G -2 100\n",
     ],
 )

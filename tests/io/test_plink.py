@@ -86,3 +86,12 @@ def test_an_id_with_a_space_is_not_written(tmp_path):
     with pytest.raises(InputError, match="'a b'"):
         write_plink(genotypes, tmp_path / "x")
     assert not list(tmp_path.iterdir())
+
+
+def test_several_alt_alleles_count_together(tmp_path):
+    with pgenlib.PgenWriter(bytes(tmp_path / "p.pgen"), 3, 2, False, allele_ct_limit=3) as writer:
+        writer.append_alleles(np.array([0, 1, 1, 2, 0, 0], dtype=np.int32), allele_ct=3)
+        writer.append_biallelic(np.array([1, -9, 2], dtype=np.int8))
+    (tmp_path / "p.pvar").write_text("#CHROM POS ID REF ALT\n1 5 . A C,G\n1 6 . A C\n")
+    (tmp_path / "p.psam").write_text("#IID\na\nb\nc\n")
+    assert open_plink(tmp_path / "p", "pgen").copies().T.tolist() == [[1, 2, 0], [1, -1, 2]]

@@ -1,0 +1,300 @@
+"""Heritability benchmarks: python -m benchmarks.heritability [JOB]...
+
+The jobs are bins8, covariates27, bins50, pyrhe, gwas1, gwas20, gwas27, susie, small and scaling,
+which all run by default, and large, which writes a file of 12.5 GB to the temporary folder.
+
+A peer is used if it is found: plink2 and Rscript (with susieR) on the path, RHE-mc as the program
+that the variable RHEMC names, and PyRHE in the Python that PYRHE_PYTHON names. RHEMC_SLICE=5 times
+RHE-mc on a fifth of the SNPs. Give plink2 and R an optimised BLAS: on the reference one they are
+many times slower.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from benchmarks.harness import ARCHAIC, Cost, fresh_seed, report, time_call, time_command
+from support import heritability as h
+from support.core.packed_rows import PackedRows, padded_width
+from support.io.annotations import write_annotation
+from support.io.plink import open_plink, write_plink
+
+Rows = list[dict[str, object]]
+
+PAPER = (291_273, 7_774_235)
+
+_PYRHE = """
+from pyrhe.src.core import RHE
+fit = RHE("g", "8.annot", "1.pheno", num_jack=100, num_random_vec=10, multiprocessing=False, seed=1)
+open("pyrhe.out", "w").write(str(fit(trait=0)[2][-1]))
+"""
+_SUSIER = """
+x <- matrix(readBin("x.bin", "double", 1e7), ncol = 1000); y <- readBin("y.bin", "double", 1e4)
+library(susieR)
+used <- system.time(fit <- susie(x, y, scaled_prior_variance=0.1, estimate_prior_variance=FALSE))
+writeBin(c(used[[1]] + used[[2]], fit$pip), "pip.bin")
+"""
+
+
+@dataclass(frozen=True)
+class _RandomCalls:
+    """Unlinked SNPs with 1% of the calls missing, drawn a byte at a time."""
+
+    people: int
+    snps: int
+    seed: int
+
+    def __len__(self) -> int:
+        return self.snps
+
+    def read(self, index: NDArray[np.intp]) -> PackedRows:
+        rng, width = np.random.default_rng([self.seed, int(index[0])]), padded_width(self.people)
+        data = np.empty((len(index), width), dtype=np.uint8)
+        for rows in np.array_split(rng.permutation(len(index)), 16):
+            p = rng.uniform(0.02, 0.5)
+            code = np.array([0.99 * p**2, 0.01, 1.98 * p * (1 - p), 0.99 * (1 - p) ** 2])
+            byte = np.kron(np.kron(code, code), np.kron(code, code)).cumsum()
+            table = np.searchsorted(byte, (np.arange(2**16) + 0.5) / 2**16).astype(np.uint8)
+            for row in rows:
+                draws = rng.bit_generator.random_raw(width // 4).view(np.uint16)
+                data[row] = table.take(draws)
+        return PackedRows(data, self.people)
+
+
+def _write_inputs(folder: Path, people: int, snps: int, seed: int) -> h.PackedGenotypes:
+    """g.bed with 8.annot and 50.annot, 1.pheno and 20.pheno, and 27.cov."""
+    at, rng = np.arange(snps), np.random.default_rng(seed)
+    table = pd.DataFrame({"chrom": "1", "position": 400 * at + 1, "id": [f"rs{i}" for i in at]})
+    ids = pd.DataFrame({"iid": [f"p{i}" for i in range(people)]})
+    drawn = h.PackedGenotypes(
+        table.assign(allele1="A", allele2="G"), ids, _RandomCalls(people, snps, seed)
+    )
+    write_plink(drawn, folder / "g")
+    genotypes = open_plink(folder / "g")
+    plain = pd.DataFrame({"is_nim": False, "maf": np.ones(snps)})
+    traits = h.simulate_traits(
+        genotypes, plain, [h.Architecture(causal=500)] * 20, seed=seed
+    ).values
+    traits /= traits.std()
+    covariates = pd.DataFrame(rng.normal(size=(people, 27))).add_prefix("c")
+    names = pd.DataFrame({"FID": ids["iid"], "IID": ids["iid"]})
+    for name, values in (
+        ("1.pheno", traits.iloc[:, :1]),
+        ("20.pheno", traits),
+        ("27.cov", covariates),
+    ):
+        names.join(values.round(5)).to_csv(folder / name, sep=" ", index=False)
+    for bins in (8, 50):
+        write_annotation(
+            rng.integers(bins, size=snps), list(map(str, range(bins))), folder / f"{bins}.annot"
+        )
+    return genotypes
+
+
+def _ours(folder: Path, line: str) -> Cost:
+    return _median([ARCHAIC, "heritability", *line.split()], folder)
+
+
+def _median(command: Sequence[object], folder: Path) -> Cost:
+    """The middle one of three whole processes, which leaves compilation out."""
+    runs = [time_command(command, folder=folder) for _ in range(3)]
+    return sorted(runs, key=lambda cost: cost.cpu_seconds)[1]
+
+
+def _row(job: str, ours: Cost, peer: str = "", theirs: float = np.nan, **more: object) -> Rows:
+    times = {"ours_s": ours.cpu_seconds, "wall_s": ours.wall_seconds, "peak_mb": ours.peak_mb}
+    return [
+        {
+            "job": job,
+            **times,
+            "peer": peer,
+            "peer_s": theirs,
+            "ratio": theirs / ours.cpu_seconds,
+            **more,
+        }
+    ]
+
+
+def _estimate_line(bins: int, covariates: bool = False) -> str:
+    line = f"estimate --bfile g --pheno 1.pheno --annot {bins}.annot --probes 10 --out h2.tsv"
+    return line + " --covar 27.cov" * covariates
+
+
+def _total(folder: Path) -> dict[str, float]:
+    first = pd.read_table(folder / "h2.tsv").iloc[0]
+    return {"h2": first["estimate"], "se": first["se"]}
+
+
+def _agree(ours: dict[str, float], theirs: float) -> dict[str, float]:
+    if not abs(ours["h2"] - theirs) < 3 * ours["se"]:
+        raise RuntimeError(f"The heritabilities disagree: {ours} against {theirs}.")
+    return ours | {"peer_h2": theirs}
+
+
+def against_rhemc(bins: int, covariates: bool, folder: Path, _: int) -> Rows:
+    """Whole processes with ten probes. The probes differ, so the answers agree only roughly."""
+    job, line = f"{bins} bins{', 27 covariates' * covariates}", _estimate_line(bins, covariates)
+    ours = _ours(folder, line)
+    if not (program := os.environ.get("RHEMC")):
+        return _row(job, ours)
+    parts, name = int(os.environ.get("RHEMC_SLICE", 1)), "RHE-mc"
+    if parts > 1:  # Fewer jackknife blocks of the same size, since its time is a sum over blocks.
+        whole, folder, name = folder, folder / "slice", f"RHE-mc, 1/{parts} of the SNPs, scaled up"
+        folder.mkdir(exist_ok=True)
+        genotypes, annot = open_plink(whole / "g"), f"{bins}.annot"
+        count = genotypes.shape[1] // parts
+        write_plink(genotypes.select(snps=np.arange(count)), folder / "g")
+        (folder / annot).write_text("".join((whole / annot).read_text().splitlines(True)[:count]))
+        for table in ("1.pheno", "27.cov"):
+            shutil.copy(whole / table, folder)
+        time_command([ARCHAIC, "heritability", *line.split()], folder=folder)
+    line = f"-g g -p 1.pheno -annot {bins}.annot -k 10 -jn {100 // parts} -o rhemc.out"
+    theirs = time_command([program, *(line + " -c 27.cov" * covariates).split()], folder=folder)
+    h2 = float(re.findall(r"Total h\^2 : ([-\d.e]+)", (folder / "rhemc.out").read_text())[0])
+    return _row(job, ours, name, parts * theirs.cpu_seconds, **_agree(_total(folder), h2))
+
+
+def against_pyrhe(folder: Path, _: int) -> Rows:
+    """As :func:`against_rhemc`, with eight bins."""
+    if not (python := os.environ.get("PYRHE_PYTHON")):
+        return []
+    ours, theirs = (
+        _ours(folder, _estimate_line(8)),
+        time_command([python, "-c", _PYRHE], folder=folder),
+    )
+    h2 = float((folder / "pyrhe.out").read_text())
+    return _row("8 bins", ours, "PyRHE", theirs.cpu_seconds, **_agree(_total(folder), h2))
+
+
+def gwas(traits: int, covariates: bool, folder: Path, _: int) -> Rows:
+    """Whole processes that write every SNP's result."""
+    common = f"--bfile g --pheno {traits}.pheno" + " --covar 27.cov" * covariates
+    job = f"gwas, traits: {traits}{', 27 covariates' * covariates}"
+    ours = _ours(folder, f"gwas {common} --out gwas.tsv")
+    if not shutil.which("plink2"):
+        return _row(job, ours)
+    line = f"plink2 {common} --glm hide-covar omit-ref allow-no-covars --threads 1 --out glm"
+    theirs = _median(line.split(), folder)
+    found = pd.read_table(folder / "gwas.tsv").query("trait == 'trait1'")
+    expected = pd.read_table(folder / "glm.trait1.glm.linear")
+    np.testing.assert_allclose(found["p"], expected["P"], 1e-4)
+    return _row(job, ours, "plink2", theirs.cpu_seconds)
+
+
+def susie(folder: Path, seed: int) -> Rows:
+    """The fit alone, on 10,000 people by 1,000 linked SNPs, from the same matrix."""
+    design = h.CohortDesign(people=10_000, chromosomes=1, length=500_000)
+    window = h.simulate_cohort(design, seed=seed).genotypes.select(snps=np.arange(1000))
+    rng, x = np.random.default_rng(seed), window.copies().astype(np.float64)
+    y = window.standardised(rng.choice(1000, 3, replace=False)) @ [0.1, 0.1, 0.1] + rng.normal(
+        size=len(x)
+    )
+    theirs, pip = np.nan, None
+    if shutil.which("Rscript"):
+        x.T.tofile(folder / "x.bin")
+        y.tofile(folder / "y.bin")
+        time_command(["Rscript", "-e", _SUSIER], folder=folder)
+        theirs, *pip = np.fromfile(folder / "pip.bin")
+    rows = []
+    for name, genotypes in (("matrix", x), ("packed", window)):
+        runs = [time_call(partial(h.susie, genotypes, y)) for _ in range(3)]
+        if pip is not None:
+            np.testing.assert_allclose(runs[0][0].pip, pip, atol=1e-5)
+        best = min((cost for _, cost in runs), key=lambda cost: cost.cpu_seconds)
+        rows += _row(f"SuSiE, {name}", best, "susieR", theirs)
+    return rows
+
+
+def small(folder: Path, seed: int) -> Rows:
+    """The commands with their defaults, on 1,000 people and 5 Mb."""
+    given = "--bfile s/cohort --pheno s/traits.pheno --nims s/nims.tsv"
+    lines = [f"simulate --people 1000 --chromosomes 10 --causal 30 --seed {seed} --out s"]
+    lines += ["nims --bfile s/cohort --tracts s/tracts.bed", f"gwas {given}", f"finemap {given}"]
+    commands = [[ARCHAIC, "heritability", *line.split()] for line in [*lines, f"estimate {given}"]]
+    return [row for own in commands for row in _row(str(own[2]), time_command(own, folder=folder))]
+
+
+def scaling(folder: Path, seed: int) -> Rows:
+    """Through the API with 50 bins, doubling the people or the SNPs."""
+    rows, rng = [], np.random.default_rng(seed)
+    for people, snps in (
+        (10_000, 100_000),
+        (20_000, 100_000),
+        (40_000, 100_000),
+        (10_000, 200_000),
+        (10_000, 400_000),
+    ):
+        (own := folder / "scaling").mkdir(exist_ok=True)
+        genotypes = _write_inputs(own, people, snps, seed)
+        bins = h.Bins(rng.integers(50, size=snps), tuple(map(str, range(50))))
+        fit = partial(
+            h.estimate_heritability, genotypes, rng.normal(size=people), bins=bins, probes=10
+        )
+        rows += _row(f"{people:,} by {snps:,}", time_call(fit)[1])
+    return rows
+
+
+def _private_peak(command: Sequence[object], folder: Path) -> tuple[float, float]:
+    """CPU seconds, and the most private megabytes seen: pages of a mapped file do not count."""
+    before, peak = os.times(), 0.0
+    with subprocess.Popen(list(map(str, command)), cwd=folder) as child:
+        while child.poll() is None:
+            with suppress(OSError, IndexError):
+                status = Path(f"/proc/{child.pid}/status").read_text()
+                peak = max(peak, int(re.findall(r"RssAnon:\s*(\d+)", status)[0]) / 1024)
+            time.sleep(0.02)
+    if child.returncode:
+        raise RuntimeError("The large run failed.")
+    return sum(os.times()[2:4]) - sum(before[2:4]), peak or np.nan
+
+
+def large(folder: Path, seed: int, people: int = 100_000, snps: int = 500_000) -> Rows:
+    """One whole process, and its time scaled by the size of the paper's genotypes."""
+    (own := folder / "large").mkdir(exist_ok=True)
+    if not (own / "50.annot").exists():
+        _write_inputs(own, people, snps, seed)
+    wall = time.perf_counter()
+    cpu, private = _private_peak([ARCHAIC, "heritability", *_estimate_line(50).split()], own)
+    hours = cpu * PAPER[0] * PAPER[1] / (people * snps) / 3600
+    cost = Cost(cpu, time.perf_counter() - wall, private)
+    return _row(f"{people:,} by {snps:,}", cost, **_total(own), paper_hours=hours)  # type: ignore[arg-type]
+
+
+JOBS: dict[str, Callable[[Path, int], Rows]] = {
+    "bins8": partial(against_rhemc, 8, False),
+    "covariates27": partial(against_rhemc, 8, True),
+    "bins50": partial(against_rhemc, 50, False),
+    "pyrhe": against_pyrhe,
+    "gwas1": partial(gwas, 1, False),
+    "gwas20": partial(gwas, 20, False),
+    "gwas27": partial(gwas, 1, True),
+    "susie": susie,
+    "small": small,
+    "scaling": scaling,
+}
+
+
+def main(names: Sequence[str]) -> None:
+    """Run the jobs on 10,000 people by 50,000 SNPs, unless they say otherwise."""
+    seed = fresh_seed()
+    with tempfile.TemporaryDirectory() as folder:
+        _write_inputs(Path(folder), 10_000, 50_000, seed)
+        for name in names or JOBS:
+            report(name, {**JOBS, "large": large}[name](Path(folder), seed))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

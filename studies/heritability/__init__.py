@@ -1,0 +1,1 @@
+"""Studies of NIM heritability and fine-mapping. Their tables are in data/heritability."""
