@@ -1,7 +1,9 @@
 """PLINK 1 and 2 file sets, opened as packed genotypes that stay on disk."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,7 @@ from support.core.errors import InputError
 from support.core.genotypes import GenotypeSource
 from support.core.packed import PackedGenotypes, pieces, stream, unpackable
 from support.core.packed_rows import ALL_MISSING, PackedRows, padded_width
-from support.io._files import PathLike, scratch_folder
+from support.io._files import PathLike, damaged, scratch_folder
 from support.io._spaced import read_spaced
 from support.io.output import replacing
 from support.io.phenotypes import check_unique
@@ -20,7 +22,7 @@ from support.io.tables import whole_numbers
 
 _MAGIC = b"\x6c\x1b\x01"
 _SUFFIXES = {"bed": (".bed", ".bim", ".fam"), "pgen": (".pgen", ".pvar", ".psam")}
-_ROWS_A_COPY = 64
+_ROWS_A_READ = 512
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,15 @@ class _BedCalls:
 
     def read(self, index: NDArray[np.intp]) -> PackedRows:
         width = -(-self.people // 4)
-        file = np.asarray(np.memmap(self.path, np.uint8, "r", len(_MAGIC), (self.snps, width)))
         data = np.empty((len(index), padded_width(self.people)), dtype=np.uint8)
-        for start in range(0, len(index), _ROWS_A_COPY):
-            data[start : start + _ROWS_A_COPY, :width] = file[index[start : start + _ROWS_A_COPY]]
+        # Consecutive rows go straight into their padded places, by one call to the system.
+        opens = (np.diff(index, prepend=-2) != 1) | (np.arange(len(index)) % _ROWS_A_READ == 0)
+        with self.path.open("rb", buffering=0) as file:
+            for start, end in pairwise([*np.flatnonzero(opens).tolist(), len(index)]):
+                at = len(_MAGIC) + int(index[start]) * width
+                size = os.preadv(file.fileno(), list(data[start:end, :width]), at)
+                if size < (end - start) * width:
+                    raise damaged(self.path, "it shrank while it was being read")
         data[:, width:] = ALL_MISSING
         used = _used_bits(self.people)
         data[:, width - 1] = data[:, width - 1] & used | ALL_MISSING & ~used
