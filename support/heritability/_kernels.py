@@ -21,21 +21,23 @@ def regress(
     squares: Floats,
     totals: Floats,
     freedom: Floats,
-) -> tuple[Floats, Floats]:
-    """Each SNP's effects and standard errors, as if refitted without its `missing` people.
+    beta: Floats,
+    se: Floats,
+) -> None:
+    """Fill in each SNP's effects and errors, as if refitted without its `missing` people.
 
     `columns` is Q beside Py, `products` their inner products with the allele counts, `squares` the
     counts' own, and `totals` those of Py. `freedom` grows where a covariate loses all its people.
+    `products` is overwritten.
     """
     width, traits = columns.shape[1], len(totals)
-    beta, se = np.full((len(products), traits), np.nan), np.full((len(products), traits), np.nan)
-    gathered = np.empty((max(1, np.diff(starts).max()), width))
-    basis = np.empty((len(gathered), covariates))
+    gathered, basis = np.empty((len(columns), width)), np.empty((len(columns), covariates))
     system, syy = np.empty((covariates, width)), np.empty(traits)
     for snp in range(len(products)):
-        count, sxx, row = starts[snp + 1] - starts[snp], squares[snp], products[snp].copy()
-        syy[:] = totals
-        system[:] = 0
+        count, sxx, row = starts[snp + 1] - starts[snp], squares[snp], products[snp]
+        system.fill(0)
+        for t in range(traits):
+            syy[t] = totals[t]
         for at in range(count):
             person, copy = columns[missing[starts[snp] + at]], gathered[at]
             for k in range(width):
@@ -69,16 +71,15 @@ def regress(
                 beta[snp, t] = row[covariates + t] / sxx
                 unexplained = max(0.0, syy[t] - beta[snp, t] * row[covariates + t])
                 se[snp, t] = np.sqrt(unexplained / (freedom[snp] * sxx))
-    return beta, se
 
 
 @jit
 def hardy_weinberg(homozygous: NDArray[np.int64], heterozygous: NDArray[np.int64]) -> Floats:
-    """Exact p-values, from SNPs by the two homozygotes' counts and from the heterozygotes'."""
+    """Exact p-values, from SNPs by the homozygotes' counts, rarer first, and the rest's."""
     out = np.ones(len(heterozygous))
     for snp in range(len(out)):
         seen = heterozygous[snp]
-        rare, common = homozygous[snp].min(), homozygous[snp].max()
+        rare, common = homozygous[snp, 0], homozygous[snp, 1]
         # Chances are relative to the observed table's, and follow from it two heterozygotes a step.
         tail = total = 1.0
         for step in (-1, 1):

@@ -107,8 +107,9 @@ def _test(calls: Calls, groups: list[TraitGroup], index: Index) -> Floats:
             people = group.people - counts[:, 1]
             freedom = people - rank - 1.0
             squares, totals = 4.0 * counts[:, 0] + counts[:, 2], (group.residuals**2).sum(axis=0)
-            beta, se = _kernels.regress(
-                *rows.missing, own, rank, product.copy(), squares, totals, freedom
+            beta, se = np.full((2, len(rows), len(totals)), np.nan)
+            _kernels.regress(
+                *rows.missing, own, rank, product.copy(), squares, totals, freedom, beta, se
             )
             with np.errstate(divide="ignore", invalid="ignore"):
                 p = _two_sided(beta / se, freedom[:, None])

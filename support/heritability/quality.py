@@ -43,7 +43,7 @@ def quality_control(
     """
     limit, counts, snps = thresholds or Thresholds(), genotypes.counts, genotypes.snps
     maf, call_rate = minor(genotypes.frequency), 1 - counts[:, 1] / len(genotypes.people)
-    p = _kernels.hardy_weinberg(counts[:, [0, 3]].copy(), counts[:, 2].copy())
+    p = _kernels.hardy_weinberg(np.sort(counts[:, [0, 3]], axis=1).copy(), counts[:, 2].copy())
     contig = snps["chrom"].map({name: contig_key(name) for name in snps["chrom"].unique()})
     excluded = np.zeros(len(snps), dtype=bool)
     for region in limit.excluded:
