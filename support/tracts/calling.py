@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, get_args
 
@@ -14,7 +15,7 @@ from support.core.parallel import Progress, parallel_map
 from support.core.regions import Region, find_contig
 from support.core.trees import as_source
 from support.tracts.calls import Calls, assemble
-from support.tracts.chunk import Job, call_chunk
+from support.tracts.chunk import Found, Job, call_chunk
 from support.tracts.decoding import CsdOptions, Model
 from support.tracts.history import History
 from support.tracts.parameters import Parameters, shipped_parameters
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 CHUNK = 5_000_000
 BATCH = 250
 """Bases and targets in memory at once."""
+
+SMALLEST_OUTGROUP = 5
 
 
 def call(
@@ -81,6 +84,14 @@ def call(
     if region:
         contig = find_contig(region.contig, (r.contig for r in regions), where="the genotypes")
         regions = [whole.clip(region) for whole in regions if whole.contig == contig]
+    if genetic_map:
+        for whole in regions:
+            genetic_map.extent(whole.contig)  # Refuses a contig that it lacks, before any work.
+    if not archaic and len(outgroup) < SMALLEST_OUTGROUP:
+        raise InputError(
+            f"With no archaic genome the outgroup needs {SMALLEST_OUTGROUP} people or more: "
+            "with fewer, ordinary variants look private."
+        )
 
     if isinstance(history, demes.Graph):
         history = History.from_graph(history, archaic=list(archaic))
@@ -105,8 +116,33 @@ def call(
         (chunk, batch) for whole in regions for chunk in whole.chunks(CHUNK) for batch in batches
     ]
     found = list(parallel_map(partial(call_chunk, job), work, jobs=jobs, progress=progress))
-    records = sum((chunk.records for chunk in found[:: len(batches)]), Counter[str]())
-    return assemble(found, records, list(archaic), [whole.contig for whole in regions])
+    firsts = found[:: len(batches)]
+    if model != "csd":
+        _check_rare_variants(firsts, bool(archaic))
+    records = sum((chunk.records for chunk in firsts), Counter[str]())
+    calls = assemble(found, records, list(archaic), [whole.contig for whole in regions])
+    contigs = [chunk.contig for chunk, _ in work[:: len(batches)]]
+    seen = {
+        (contig, name) for contig, one in zip(contigs, firsts, strict=True) for name in +one.common
+    }
+    lacking = {
+        name: [c for c in dict.fromkeys(contigs) if (c, name) not in seen] for name in archaic
+    }
+    return replace(calls, lacking={name: own for name, own in lacking.items() if own})
+
+
+def _check_rare_variants(chunks: Sequence[Found], has_archaic: bool) -> None:
+    """Sequence data have dozens of times more informative sites than these bounds."""
+    common, absent = (
+        sum((getattr(c, x) for c in chunks), Counter[str]()) for x in ("common", "absent")
+    )
+    for name, count in common.items():
+        if count >= 2_000 and absent[name] < count * (0.005 if has_archaic else 0.0005):
+            raise InputError(
+                f"Beside {count:,} common SNPs there are only {absent[name]:,} with an allele that "
+                "the outgroup lacks, as in array or frequency-filtered data. Tracts show in those "
+                "alleles: give unfiltered sequence data, or try model csd with an archaic genome."
+            )
 
 
 def _best_threshold(model: Model, has_archaic: bool) -> float:

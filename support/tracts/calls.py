@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -27,6 +27,8 @@ class Calls:
     sites_used: int
     left_out: dict[str, int]
     """Records, by reason."""
+    lacking: dict[str, list[str]] = field(default_factory=dict)
+    """For an archaic population, the contigs on which it has no usable site."""
 
     @property
     def fraction(self) -> float:
@@ -38,6 +40,8 @@ class Calls:
         """What was used and left out, which model ran and why, and what was found."""
         lines = [f"Used {self.sites_used:,} SNPs."]
         lines += [f"Left out {count:,} records: {why}." for why, count in self.left_out.items()]
+        for name, contigs in self.lacking.items():
+            lines.append(f"{name} has no usable site on: {', '.join(contigs[:8])}.")
         for (model, reason), rows in self.examined.groupby(["model", "reason"]):
             why = f", because {reason}" if reason else ""
             lines.append(f"Model {model} for {rows['sample'].nunique():,} of the targets{why}.")

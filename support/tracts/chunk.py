@@ -54,6 +54,9 @@ class Found:
     """Bases outside gaps, by sample, haplotype, model, and why the model is not a better one."""
     records: Counter[str] = field(default_factory=Counter)
     """Records by what became of them."""
+    common: Counter[str] = field(default_factory=Counter)
+    absent: Counter[str] = field(default_factory=Counter)
+    """By archaic population: usable sites that are common in the outgroup, and informative ones."""
 
 
 def call_chunk(job: Job, work: tuple[Region, Sequence[str]]) -> Found:
@@ -66,6 +69,11 @@ def call_chunk(job: Job, work: tuple[Region, Sequence[str]]) -> Found:
     panels = {name: Panel(genotypes, job.outgroup, names) for name, names in groups.items()}
     inside = Intervals.merge([core.start], [core.end])
     found = Found(records=_tally(genotypes, list(panels.values()), inside))
+
+    for name, panel in panels.items():
+        here = inside.contains(panel.positions)
+        found.common[name] = int((here & (panel.frequency >= 0.05)).sum())
+        found.absent[name] = int((here & panel.informative).sum())
 
     variable = np.concatenate([panel.positions[panel.variable] for panel in panels.values()])
     if not len(variable):
@@ -124,8 +132,7 @@ class _Markers:
         for i, panel in enumerate(panels):
             self.archaic[panel.rows, i] = panel.archaic > 0
             self._alleles[panel.rows] = genotypes.alleles[panel.rows, 1 - panel.flip]
-            shared = panel.archaic > 0 if panel.has_archaic else True
-            self._informative.append(np.flatnonzero(~panel.segregating & shared))
+            self._informative.append(np.flatnonzero(panel.informative))
 
     def carried(self, targets: Sequence[Target], tracts: Intervals) -> NDArray[np.int64]:
         """The informative sites within `tracts` at which the target has the allele."""

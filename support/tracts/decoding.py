@@ -148,7 +148,8 @@ class Decoder:
             smooth = moving_average(raw, self.options.smoothing // (2 * CSD_WINDOW))
             return np.clip(smooth * (covered > 0), 0, 1).astype(np.float32)
         kind = kind_of(target.ploidy, self.panel.has_archaic)
-        tracks = [parameters.patterns[kind].posterior(self.patterns.of(target))]
+        hmm, observed = parameters.patterns[kind], self.patterns.of(target)
+        tracks = [hmm.posterior(observed if self.panel.has_archaic else hmm.levelled(observed))]
         if model == "blend":
             kind, tracks = "blend", tracks + self.copying_tracks(target)
         posterior, chosen = tracks[0] * covered, worth_a_look(tracks, covered)

@@ -57,15 +57,16 @@ class History:
                 return name
             if len(candidates) != 1:
                 raise InputError(
-                    f"Cannot tell which deme of the history is the {part} {name}. Give the "
-                    f"population and its deme one name. The demes are: "
+                    f"Cannot tell which deme of the history is the {f'{part} {name}'.strip()}. "
+                    f"Give the {part} by the name of its deme. The demes are: "
                     f"{', '.join(deme.name for deme in graph.demes)}."
                 )
             return min(candidates)
 
-        sources = {source for pulse in graph.pulses for source in pulse.sources}
+        flows = _admixtures(graph)
+        sources = {source for source, _, _ in flows}
         alive = {deme.name for deme in graph.demes if deme.end_time == 0}
-        target = choose("target", target, {pulse.dest for pulse in graph.pulses} & alive)
+        target = choose("target", target, {dest for _, dest, _ in flows} & alive)
         donors = sources if len(archaic) == 1 else set()
         sampled = tuple(choose("archaic", name, donors) for name in archaic) or tuple(
             sorted(sources)
@@ -93,7 +94,7 @@ class History:
         """When a lineage that always follows the largest ancestor enters each deme."""
         line, deme = {name: 0.0}, self.graph[name]
         while deme.ancestors:
-            parent = max(zip(deme.proportions, deme.ancestors, strict=True))[1]
+            parent = _main_ancestor(deme)
             line[parent], deme = deme.start_time, self.graph[parent]
         return line
 
@@ -101,11 +102,10 @@ class History:
         """Donor and time of each pulse into modern humans from beyond target and outgroup."""
         modern = self.split_time(self.target, self.outgroup)
         return [
-            (source, pulse.time)
-            for pulse in self.graph.pulses
-            for source in pulse.sources
+            (source, time)
+            for source, dest, time in _admixtures(self.graph)
             if self.split_time(source, self.outgroup) > modern
-            and self.split_time(pulse.dest, self.target) <= modern
+            and self.split_time(dest, self.target) <= modern
         ]
 
     def require_pulse(self) -> None:
@@ -119,6 +119,21 @@ class History:
     def nearest_archaic(self, donor: str) -> str:
         """The sampled archaic deme closest to `donor`; with none sampled, `donor` itself."""
         return min(self.archaic, key=lambda name: self.split_time(name, donor), default=donor)
+
+
+def _main_ancestor(deme: demes.Deme) -> str:
+    return str(max(zip(deme.proportions, deme.ancestors, strict=True))[1])
+
+
+def _admixtures(graph: demes.Graph) -> list[tuple[str, str, float]]:
+    """Source, destination and time of each pulse, and of each lesser ancestor of a deme."""
+    pulses = [(source, p.dest, p.time) for p in graph.pulses for source in p.sources]
+    return pulses + [
+        (source, deme.name, deme.start_time)
+        for deme in graph.demes
+        for source in deme.ancestors
+        if source != _main_ancestor(deme)
+    ]
 
 
 def paper_history(

@@ -62,9 +62,10 @@ def lessons(recipe: Recipe) -> list[Lesson]:
         for archaic in [people.archaic[deme], []] if deme else [[]]:
             panel = Panel(people.genotypes, people.outgroup, archaic)
             decoder = Decoder(panel, PIECE, "auto", recipe.assumed, known, told)
-            for target in (target for name in people.target for target in panel.targets(name)):
+            targets = (target for name in people.target for target in panel.targets(name))
+            for target in (target for target in targets if len(target.covered)):
                 own = people.truth[people.truth["sample"] == target.sample]
-                if target.ploidy == 1:
+                if target.haplotype != ".":
                     own = own[own["haplotype"] == target.haplotype]
                 truth = decoder.windows.share(Intervals.merge(own["start"], own["end"]))
                 made.append(

@@ -33,15 +33,12 @@ class Target:
     sample: str
     haplotype: str
     """``0``, ``1``, or ``.`` for an unphased person."""
+    ploidy: int
+    """Haplotypes that `dose` counts."""
     dose: NDArray[np.int8]
     """Copies of the outgroup's rarer allele, or `MISSING`."""
     covered: Intervals
     """The sequence outside gaps."""
-
-    @property
-    def ploidy(self) -> int:
-        """Haplotypes that `dose` counts."""
-        return 2 if self.haplotype == "." else 1
 
 
 class Panel:
@@ -73,6 +70,8 @@ class Panel:
         self.archaic = has_rare.astype(np.uint8) + (has_rare & ~has_common)
         """How many archaic alleles are the rarer one: 0 none, 1 some, 2 all."""
         self.variable = self.segregating | (self.archaic > 0)
+        self.informative = ~self.segregating & ((self.archaic > 0) | (not archaic))
+        """The outgroup lacks an allele that an archaic, if there is any, has."""
         self._names = (outgroup, archaic)
 
     @cached_property
@@ -106,25 +105,42 @@ class Panel:
         return float(1 / np.sum(1 / np.arange(1, max(self.haplotypes, 2))))
 
     def targets(self, sample: str) -> list[Target]:
-        """A person's haplotypes or, if they are not phased, the person."""
+        """A person's haplotypes or, if they are not phased, the person.
+
+        Haploid calls, as on a male's X, are haplotype 0 even where the rest is not phased.
+        """
         person = self.genotypes.samples.index(sample)
-        calls = np.ascontiguousarray(self.genotypes.calls[:, person])
-        doubtful, phased = _phase(calls, self.genotypes.phased[:, person])
+        calls, flags = self.genotypes.calls[:, person].copy(), self.genotypes.phased[:, person]
+        if (single := calls[:, 1] == ABSENT).any():
+            # A join fills the sites that a variants-only file lacks with two reference alleles.
+            at = self.genotypes.positions
+            haploid = Intervals.spanning(at[single], max_gap=5 * LONGEST_DESERT).contains(at)
+            calls[haploid & (calls[:, 0] == 0) & (calls[:, 1] == 0), 1] = ABSENT
+        doubtful, phased = _phase(calls, flags)
         first, second = (self._recode(calls[self.rows, i]) for i in (0, 1))
-        if (calls[:, 1] < 0).all() and (calls[:, 1] == ABSENT).any():
-            doses, unknown = {"0": first}, first < 0
-        elif phased:
-            doses, unknown = {"0": first, "1": second}, doubtful[self.rows]
-        else:
-            doses, unknown = {".": first + second}, (first < 0) | (second < 0)
-        made = []
-        for label, dose in doses.items():
-            dose[unknown | (dose < 0)] = MISSING
-            seen = self.positions[self.variable & (dose >= 0)]
-            made.append(
-                Target(sample, label, dose, Intervals.spanning(seen, max_gap=LONGEST_DESERT))
-            )
-        return made
+        differ = (calls[:, 0] + calls[:, 1] == 1).any()
+        if phased and not differ and not flags[calls[:, 1] == 1].all():
+            # Written as unphased homozygotes throughout: one sequence, on one or both haplotypes.
+            return [self._target(sample, ".", 1, first, doubtful[self.rows])]
+        if phased:
+            both = (("0", first), ("1", second))
+            return [self._target(sample, h, 1, dose, doubtful[self.rows]) for h, dose in both]
+        return [
+            self._target(sample, ".", 2, first + second, (first < 0) | (second < 0)),
+            self._target(sample, "0", 1, first, second != ABSENT),
+        ]
+
+    def _target(
+        self,
+        sample: str,
+        label: str,
+        ploidy: int,
+        dose: NDArray[np.int8],
+        unknown: NDArray[np.bool_],
+    ) -> Target:
+        dose[unknown | (dose < 0)] = MISSING
+        seen = self.positions[self.variable & (dose >= 0)]
+        return Target(sample, label, ploidy, dose, Intervals.spanning(seen, max_gap=LONGEST_DESERT))
 
     @cached_property
     def outgroup_haplotypes(self) -> NDArray[np.uint8]:

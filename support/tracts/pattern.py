@@ -8,7 +8,7 @@ for as little as it shows, whether or not a mask says so.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,10 @@ SHAPE = (len(FREQUENCY_EDGES) + 1, 3, 3)
 
 _IGNORED = int(np.prod(SHAPE))
 _EXPOSURE = np.ravel_multi_index((SHAPE[0] - 1, 0, 0), SHAPE)
+_BLOCK = 250
+"""Windows in each of the blocks whose median rate of private variants is a target's baseline."""
+_USUAL, _TOO_MANY = 0.9, 1.4
+"""Baselines, over the model's mean rate: that of clean simulations, and one that none reached."""
 _NO_FLOWS = np.zeros((0, 0))
 
 
@@ -136,6 +140,27 @@ class PatternModel:
     def posterior(self, observed: Observed) -> NDArray[np.float32]:
         """For each window, the chance that the target has archaic ancestry there."""
         return self._states(observed, None, _NO_FLOWS) @ self.introgressed.astype(np.float32)
+
+    def levelled(self, observed: Observed) -> Observed:
+        """`observed`, with more exposure if private variants are too many everywhere.
+
+        Damage, sequencing errors or a distant outgroup raise their number all along a haplotype.
+        With no archaic genome to check them against, that would look like one long tract.
+        """
+        edges = observed.site_edges[::_BLOCK]
+        private, varying = (
+            np.diff(np.append(0, np.cumsum(kind))[edges])
+            for kind in (observed.codes < SHAPE[2], observed.codes == _EXPOSURE)
+        )
+        seen = varying > 0
+        if seen.sum() < 8:
+            return observed
+        usual = np.median(private[seen] / varying[seen]) / observed.tick
+        modern = self.initial * ~self.introgressed
+        expected = self.emission[0, 0].sum(axis=0) @ modern / modern.sum()
+        if usual < _TOO_MANY * expected:
+            return observed
+        return replace(observed, tick=observed.tick * usual / (_USUAL * expected))
 
     def improved(self, examples: Sequence[tuple[Observed, NDArray[np.bool_]]]) -> "PatternModel":
         """One round of Baum-Welch, on targets whose true ancestry limits each window's states."""

@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from support import tracts
 from support.core.errors import InputError
 from support.core.genetic_map import GeneticMap
-from support.core.genotypes import ABSENT, MISSING
+from support.core.genotypes import ABSENT, MISSING, concatenate
 from support.core.intervals import Intervals
 from support.core.regions import Region
 from support.tracts import calling
@@ -68,6 +68,10 @@ def test_a_haploid_target_is_one_haplotype(people):
         call(people).tracts,
     )
     assert_frame_equal(found, diploid[diploid["haplotype"] == "0"].reset_index(drop=True))
+    calls[:, :4, 1][calls[:, :4, 0] == 0] = 0  # As a join fills in a variants-only file.
+    joined = call(people, replace(people.genotypes, calls=calls))
+    assert_frame_equal(joined.tracts, found)
+    assert joined.examined.query("haplotype == '1'")["bases"].sum() < 100_000
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -227,6 +231,7 @@ def test_nothing_to_do_gives_empty_tables_and_the_reason(people):
         ({"model": "csd", "archaic": None}, "needs an archaic genome"),
         ({"model": "blnd"}, "blend"),
         ({"threshold": 42}, "between 0 and 1"),
+        ({"archaic": None, "outgroup": ["African_0"]}, "needs 5 people"),
         ({"csd": tracts.CsdOptions()}, "model csd alone"),
         ({"region": Region("2")}, "Contig 2 is not in the genotypes"),
     ],
@@ -234,3 +239,50 @@ def test_nothing_to_do_gives_empty_tables_and_the_reason(people):
 def test_bad_arguments_are_named(people, options, message):
     with pytest.raises(InputError, match=message):
         call(people, **options)
+
+
+def test_the_haploid_part_of_an_unphased_male_is_called(people):
+    unphased = tracts.degrade(people, unphased=True, seed=1).genotypes
+    haploid, calls = unphased.positions >= 1_000_000, unphased.calls.copy()
+    calls[haploid, :4, 0], calls[haploid, :4, 1] = people.genotypes.calls[haploid, :4, 0], ABSENT
+    found = call(people, replace(unphased, calls=calls)).tracts
+    assert set(found["haplotype"][found["end"] <= 1_000_000]) <= {"."}
+    truth = people.truth.query("haplotype == '0' and start >= 1_000_000")
+    assert tracts.score(found.query("start >= 1_000_000"), truth).recall > 0.75
+
+
+def test_a_haplotype_written_as_unphased_homozygotes_is_called_once(people):
+    calls, phased = people.genotypes.calls.copy(), people.genotypes.phased.copy()
+    calls[:, :4, 1], phased[:, :4] = calls[:, :4, 0], False
+    found = call(people, replace(people.genotypes, calls=calls, phased=phased)).tracts
+    first = call(people).tracts.query("haplotype == '0'").reset_index(drop=True)
+    assert_frame_equal(found, first.assign(haplotype="."))
+
+
+@pytest.mark.parametrize("per_base", [1e-4, 1e-3])
+def test_damage_is_not_one_long_tract(people, per_base):
+    genotypes, rng = people.genotypes, np.random.default_rng(1)
+    free = np.setdiff1d(rng.integers(3_000_000, size=int(3e6 * per_base)), genotypes.positions)
+    damaged = at_sites(genotypes, np.zeros(len(free), dtype=int))
+    calls = np.zeros_like(damaged.calls)
+    calls[:, 0, 0] = 1
+    both = concatenate([genotypes, replace(damaged, positions=free, calls=calls)])
+    found = call(people, at_sites(both, np.argsort(both.positions)), archaic=None).tracts
+    result = tracts.score(found.query("sample == 'Eurasian_0' and haplotype == '0'"), people.truth)
+    assert result.called - result.both < 0.05 * 3_000_000
+
+
+def test_data_without_rare_variants_are_refused(people):
+    frequency = people.genotypes.calls[:, 4:44].mean(axis=(1, 2))
+    array = at_sites(people.genotypes, (frequency > 0.05) & (frequency < 0.95))
+    with pytest.raises(InputError, match="array or frequency-filtered"):
+        call(people, array)
+
+
+def test_an_archaic_with_no_data_is_named(people):
+    calls = people.genotypes.calls.copy()
+    calls[:, 4] = MISSING
+    archaic = {"Neanderthal": ["Neanderthal_0"], "Lost": ["African_0"]}
+    genotypes = replace(people.genotypes, calls=calls)
+    found = call(people, genotypes, outgroup=people.outgroup[1:], archaic=archaic)
+    assert "Lost has no usable site on: 1." in found.summary()

@@ -113,3 +113,16 @@ def test_curves_on_a_worked_example():
     curve = tracts.curves([tracts.posterior_counts(posterior, truth)]).set_index("threshold")
     assert curve.loc[0.5].tolist() == [15 / 20, 15 / 20, 5 / 50]
     assert curve.loc[0.1].tolist() == [20 / 35, 1, 15 / 50]
+
+
+def test_admixture_may_be_written_as_two_ancestors():
+    builder = demes.Builder(defaults={"epoch": {"start_size": 2_000}})
+    builder.add_deme("African")
+    builder.add_deme("Neanderthal", ancestors=["African"], start_time=13_000)
+    builder.add_deme("Early", ancestors=["African"], start_time=2_500, epochs=[{"end_time": 1_900}])
+    builder.add_deme(
+        "Late", ancestors=["Early", "Neanderthal"], proportions=[0.8, 0.2], start_time=1_900
+    )
+    history = tracts.History.from_graph(builder.resolve())
+    assert (history.target, history.archaic_pulses()) == ("Late", [("Neanderthal", 1_900)])
+    assert len(tracts.simulate(history, region=1_000_000, outgroup=1, seed=1).truth)
