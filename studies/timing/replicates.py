@@ -5,7 +5,6 @@ DIR is that of ``slim_replicates``. It writes replicates.tsv.gz and binned-f.tsv
 
 import time
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -76,25 +75,26 @@ def fit_some(
 
 
 def main(folder: Path, seconds: float = float("inf")) -> None:
-    """Stop with status 3 if `seconds` pass before the end, or SLiM has not finished."""
+    """Fit the replicates that are there. If `seconds` pass first, the status is 3."""
     deadline, store = time.monotonic() + seconds, folder / "fits"
     neutral = next(parallel_map(neutral_by_msprime, [1], store=store))
-    results, waiting = list[tuple[pd.DataFrame, pd.DataFrame]](), False
-    for simulator, (wait, count) in product(("coalescent", "slim"), VALIDATION.items()):
-        for first in range(0, count, STEP):
-            if time.monotonic() > deadline:
-                raise typer.Exit(3)
-            if simulator == "slim" and not (folder / f"{wait}-{first + STEP - 1}.trees").exists():
-                waiting = True
-                continue
-            job = partial(fit_some, folder, neutral)
-            results += parallel_map(job, [(simulator, wait, first)], store=store)
+    ready = sorted(
+        (first / count, wait, first)
+        for wait, count in VALIDATION.items()
+        for first in range(0, count, STEP)
+        if (folder / f"{wait}-{first + STEP - 1}.trees").exists()
+    )
+    results = list[tuple[pd.DataFrame, pd.DataFrame]]()
+    for _, wait, first in ready:
+        if time.monotonic() < deadline:
+            jobs = [(simulator, wait, first) for simulator in ("slim", "coalescent")]
+            results += parallel_map(partial(fit_some, folder, neutral), jobs, store=store)
     fits, binned = (pd.concat(tables) for tables in zip(*results, strict=True))
     pooled = binned.groupby(["simulator", "true_wait"]).apply(pool_differences)
     data = datasets.path("timing")
     write_table(fits.round(3), data / "replicates.tsv.gz")
     write_table(pooled.droplevel(2).reset_index().round(5), data / "binned-f.tsv.gz")
-    if waiting:
+    if len(results) < 2 * len(ready):
         raise typer.Exit(3)
 
 

@@ -260,14 +260,16 @@ def fit(
         except timing.NoCandidate as error:
             say(str(error))
             continue
+        warnings = []
         if replicates:
             with progress_bar(f"Calibrating {own.window.region}") as progress:
                 simulations = _bank(own.window.design, bank, seed)
                 calibration = timing.calibrate(
                     own, simulations, replicates=replicates, jobs=jobs, progress=progress
                 )
+            warnings = timing.graph_misfit(matrix, simulations)
         results.append(timing.report(own, matrix, calibration, seed=seed))
-        for line in timing.describe(own, results[-1]):
+        for line in [*timing.describe(own, results[-1]), *warnings]:
             say(line)
         where = {"region": str(own.window.region)}
         surfaces.append(own.surface.table().assign(**where))
@@ -277,7 +279,7 @@ def fit(
     io.write_table(table, out)
     for path, tables in ((surface, surfaces), (robustness, refits)):
         if path:
-            io.write_table(pd.concat(tables or [pd.DataFrame(columns=["region"])]), path)
+            io.write_table(pd.concat(tables or [pd.DataFrame(columns=["region"])]).round(4), path)
     if len(results) == 1:
         _draw(plot, "fit_figure", own, calibration)
     else:
@@ -382,9 +384,9 @@ def scan(
             progress=progress,
         )
     found = timing.candidate_regions(table, top=top)
-    io.write_bed(found, out)
+    io.write_bed(found.round(4), out)
     if windows:
-        io.write_bed(table, windows)
+        io.write_bed(table.round(4), windows)
     _draw(plot, "draw_scan", table)
     say(
         f"Windows with an allele that is fixed in {archaic} and rare in {outgroup}: "

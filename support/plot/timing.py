@@ -55,7 +55,7 @@ def draw_surface(ax: Axes, surface: Surface) -> None:
     ax.plot(wait, grid.selection.index(selection), "*", color=COLOURS["red"], markersize=13)
     ax.set_yticks(rows, [f"{s:g}" for s in grid.selection])
     ax.set(xlabel=WAIT, ylabel="Selection coefficient")
-    ax.figure.colorbar(image, ax=ax, label="Log-likelihood less its maximum")
+    ax.figure.colorbar(image, ax=ax, label="Log-likelihood\nless its maximum")
 
 
 def draw_null(ax: Axes, calibration: Calibration) -> None:

@@ -8,7 +8,7 @@ from support.timing.forward import keep_samples, recapitate, slim_constants, sli
 from support.timing.likelihood import Grid, Surface, coalescence, likelihood_surface, neutral_matrix
 from support.timing.neutral import binned_coancestry, simulate_neutral
 from support.timing.reading import Sampling, estimate_neutral, read_window
-from support.timing.results import COLUMNS, describe, report
+from support.timing.results import COLUMNS, describe, graph_misfit, report
 from support.timing.robustness import imputation_bootstrap, robustness
 from support.timing.scan import archaic_alleles, candidate_regions, scan
 from support.timing.search import Fit, NoCandidate, Settings, fit_site, partition_sites, search
@@ -44,6 +44,7 @@ __all__ = [
     "describe",
     "estimate_neutral",
     "fit_site",
+    "graph_misfit",
     "imputation_bootstrap",
     "invert",
     "keep_samples",

@@ -96,7 +96,12 @@ def binned_coancestry(
 ) -> pd.DataFrame:
     """F between `pairs` of classes, in bins of Morgans from the selected site, over replicates.
 
-    The columns are first, second, morgans (the bin's middle), f, and its standard error se.
+    The columns are first, second, morgans (the middle), f, and its standard error se. The rows
+    follow `pairs`.
     """
     tables = [binned_differences(simulation, pairs, edges) for simulation in simulations]
-    return pool_differences(pd.concat(tables))
+    pooled = pool_differences(pd.concat(tables))
+    places = [
+        list(pairs).index(pair) for pair in zip(pooled["first"], pooled["second"], strict=True)
+    ]
+    return pooled.iloc[np.argsort(places, kind="stable")].reset_index(drop=True)

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from support.timing._counts import CERTAIN, UNKNOWN
+from support.timing.bank import Bank
 from support.timing.calibration import LEVEL, Calibration
+from support.timing.likelihood import neutral_matrix
 from support.timing.robustness import UNSTABLE, imputation_bootstrap
 from support.timing.search import Fit
 
@@ -55,6 +57,18 @@ def report(
             "replicates": len(calibration.immediate) + len(calibration.waiting),
         }
     return row
+
+
+def graph_misfit(neutral: pd.DataFrame, bank: Bank) -> list[str]:
+    """A warning, if the data's neutral F is far from that of the graph that the bank simulates."""
+    names = bank.design.names
+    gaps = abs(neutral_matrix(neutral, bank.design) - neutral_matrix(bank.neutral, bank.design))
+    i, j = np.unravel_index(gaps.argmax(), gaps.shape)
+    warning = (
+        f"  The neutral F of {names[i]} with {names[j]} is {gaps.max():.2f} from what the graph "
+        "implies. The p-value and interval take the graph as true: check its sizes and times."
+    )
+    return [warning] if gaps.max() > 0.1 else []
 
 
 def describe(fit: Fit, row: Mapping[str, Any]) -> list[str]:

@@ -88,6 +88,7 @@ def candidate_regions(windows: pd.DataFrame, *, top: float = 0.001) -> pd.DataFr
 
     A window stands out if, for some target, U is at least 3 and both statistics are in the `top`
     share of windows or among the ten highest. That marks outliers; it is no test of selection.
+    Each is widened by half a window on both sides, as in the paper.
     """
     by_target = windows.groupby("population")[["u", "q95"]]
     allowed = np.maximum(10, top * by_target.transform("size"))
@@ -95,6 +96,8 @@ def candidate_regions(windows: pd.DataFrame, *, top: float = 0.001) -> pd.DataFr
     order = {name: i for i, name in enumerate(windows["chrom"].unique())}
     chosen = windows[(ranks <= allowed) & (windows["u"] >= 3)]
     chosen = chosen.iloc[np.lexsort((chosen["start"], chosen["chrom"].map(order)))]
+    half = (chosen["end"] - chosen["start"]) // 2
+    chosen = chosen.assign(start=np.maximum(chosen["start"] - half, 0), end=chosen["end"] + half)
     fresh = (chosen["chrom"] != chosen["chrom"].shift()) | (chosen["start"] > chosen["end"].shift())
     joined = chosen.groupby(fresh.cumsum()).agg(
         chrom=("chrom", "first"),

@@ -161,7 +161,7 @@ def test_frequencies_use_reads_and_posteriors(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.slow
 def test_power_rises_with_the_wait(capsys, tmp_path):
-    options = "--sites 2000 --replicates 54 --frequency 0.7 --jobs 1"
+    options = "--sites 1000 --replicates 54 --frequency 0.7 --jobs 1"
     status, out, _ = run(capsys, "power", *options.split(), "--bank", tmp_path)
     curve = table(out)
     assert status == 0

@@ -101,3 +101,10 @@ def test_a_bank_of_another_design_is_refused(sweep_window, other_neutral, design
     fit = timing.fit_site(sweep_window.window, other_neutral, sweep_window.site)
     with pytest.raises(InputError, match="another design"):
         timing.calibrate(fit, timing.Bank(design))
+
+
+def test_a_neutral_matrix_far_from_the_graphs_is_named(other_design, other_neutral):
+    bank, drifted = timing.Bank(other_design), other_neutral.copy()
+    drifted.loc["coast", "coast"] += 0.15
+    assert not timing.graph_misfit(other_neutral, bank)
+    assert "coast with coast is 0.15" in timing.graph_misfit(drifted, bank)[0]
