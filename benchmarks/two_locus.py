@@ -158,16 +158,14 @@ def ld(seed: int, folder: Path) -> Rows:
 
 def memory(seed: int, folder: Path) -> Rows:
     """The jump-rate command with --paths, on 5,000 haplotypes."""
-    trees = tl.simulate_genomes(
-        tl.histories.constant(),
-        modern=2500,
-        ages=[200],
-        length=15_000_000,
-        recombination=2e-9,
-        mutation=1e-7,
-        ploidy=2,
-        seed=seed,
+    trees = msprime.sim_ancestry(
+        [msprime.SampleSet(2500), msprime.SampleSet(1, time=200, ploidy=1)],
+        population_size=10_000,
+        sequence_length=15_000_000,
+        recombination_rate=2e-9,
+        random_seed=seed,
     )
+    trees = msprime.sim_mutations(trees, rate=1e-7, random_seed=seed)
     source = TreeSource(trees)
     trees.dump(folder / "panel.trees")
     io.write_vcf(source.read(Region("1", 0, 1_000_000)), folder / "panel.vcf.gz")

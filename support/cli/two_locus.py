@@ -95,7 +95,7 @@ def _summarise(label: str, curve: "Curve", units: str, seed: int) -> "pd.DataFra
     if table.empty:
         say(f"The table is empty: no two usable {units} lie within the range of distances.")
     elif curve.blocks < 20:
-        say(f"Blocks in the bootstrap: {curve.blocks}. Standard errors need about 20 (--block).")
+        say(f"Blocks in the bootstrap: {curve.blocks}. Errors need 20 or more (--block).")
     return table
 
 

@@ -123,9 +123,10 @@ class Tally:
         """Whose two alleles cannot be read as two haplotypes."""
         return np.asarray(self.unphased > MOST_UNPHASED * self.heterozygous)
 
-    def require_phase(self, people: slice, role: str) -> None:
-        """Refuse `people` unless they are phased or haploid."""
-        for i in np.arange(len(self.samples))[people][self.lacks_phase[people]]:
+    def require_phase(self, people: slice, role: str, evidence: int = 0) -> None:
+        """Refuse `people` who are unphased, once they have `evidence` heterozygous calls."""
+        refused = self.lacks_phase & (self.heterozygous >= evidence)
+        for i in np.arange(len(self.samples))[people][refused[people]]:
             raise InputError(
                 f"The {role} is unphased: {self.unphased[i]:,} of the {self.heterozygous[i]:,} "
                 f"heterozygous calls of {self.samples[i]} have no phase (0/1, not 0|1). This "

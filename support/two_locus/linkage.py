@@ -197,4 +197,8 @@ def estimate_joint_ld(
             "No site has an ancestral allele, which this statistic's denominator needs. Add AA to "
             "the VCF's INFO, or use the variant 'folded', which needs none."
         )
+    if curve.used and not curve.notes:
+        raise InputError(
+            "The modern or the ancient samples have no called site. Check the region and the masks."
+        )
     return curve

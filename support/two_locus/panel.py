@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from support.core.errors import InputError
-from support.core.genotypes import ABSENT, MISSING, GenotypeSource
+from support.core.genotypes import MISSING, GenotypeSource
 from support.core.memory import require_memory
 from support.core.parallel import Progress
 from support.core.regions import Region
@@ -135,30 +135,35 @@ def read_copying(
     regions, size = regions_of(source, region), len(panel)
     todo = [(i, piece) for i, own in enumerate(regions) for piece in pieces(own, len(people))]
     tally, left_out, rows = Tally(people), Counter[str](), 0
-    donors, queries, sites = [], [], []
+    # A bytearray grows in place, where joining pieces would need the panel's memory twice.
+    store, columns = bytearray(), np.ones(2 * size, dtype=bool)
+    queries, sites = [], []
     for done, (contig, piece) in enumerate(todo, start=1):
         for chunk in stream(source, [piece], people, left_out):
             calls = tally.haplotypes(chunk.calls, chunk.phased)
+            tally.require_phase(slice(size), "panel", evidence=1000)  # before reading on for hours
             own = calls[:, :size].reshape(len(calls), -1)
-            absent = own == ABSENT
             # A missing call can be written with either ploidy, whatever the person's own.
-            exists = ~(absent[:, 1::2] & (own[:, ::2] >= 0)).any(axis=0)
-            columns = np.c_[np.ones(size, dtype=bool), exists].ravel()
-            own = own if exists.all() else own.compress(columns, axis=1)
+            real = np.c_[np.ones(size, dtype=bool), tally.haploid[:size] == 0].ravel()
+            if (real != columns).any():
+                older = np.frombuffer(store, dtype=np.uint8).reshape(rows, columns.sum())
+                store, columns = bytearray(older.compress(real[columns], axis=1).tobytes()), real
+            own = own if columns.all() else own.compress(columns, axis=1)
             complete = own.min(axis=1) >= 0
             copies = np.einsum("ij->i", own, dtype=np.int32)
             keep = complete & (np.minimum(copies, own.shape[1] - copies) > min_maf * own.shape[1])
             left_out["sites missing or unphased in the panel"] += int((~complete).sum())
             left_out["sites too rare or fixed in the panel"] += int((complete & ~keep).sum())
             if keep.any():
-                donors.append((rows, columns, pack_sites(own[keep].view(np.bool_))))
+                store += pack_sites(own[keep].view(np.bool_)).tobytes()
                 wanted = calls[keep, size:]
                 queries.append(np.stack([pack_sites(wanted >= 0), pack_sites(wanted == 1)]))
                 at = chunk.positions[keep]
                 slots = 8 * rows + np.arange(len(at))
                 place = np.full(len(at), contig, dtype=np.int32)
                 sites.append((slots, morgans(distances, piece.contig, at), at, place))
-                rows += len(donors[-1][2])
+                rows = len(store) // own.shape[1]
+        require_memory(len(store) * len(todo) / done, "Use a smaller panel, --region or --maf.")
         if progress:
             progress(done, len(todo))
     tally.require_phase(slice(size), "panel")
@@ -178,12 +183,7 @@ def read_copying(
             "No site can be used: none is called in the whole panel and varies there. Check the "
             "region, the masks and the frequency filter."
         )
-    columns = np.logical_and.reduce([own for _, own, _ in donors])
-    require_memory(rows * columns.sum(), "Use a smaller panel, a region or a frequency filter.")
-    bits = np.empty((rows, columns.sum()), dtype=np.uint8)
-    while donors:  # Each piece is freed as it is copied.
-        start, own, packed = donors.pop()
-        bits[start : start + len(packed)] = packed.compress(columns[own], axis=1)
+    bits = np.frombuffer(store, dtype=np.uint8).reshape(rows, -1)
     names = tuple(f"{panel[i // 2]}:{i % 2}" for i in np.flatnonzero(columns).tolist())
     slots, at, positions, place = (np.concatenate(part) for part in zip(*sites, strict=True))
     counts = 1 + ((tally.heterozygous > 0) & (tally.haploid == 0))[size:]

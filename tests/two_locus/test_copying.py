@@ -97,6 +97,16 @@ def test_reading_genotypes_in_pieces_equals_arrays(genotypes, data):
     np.testing.assert_array_equal(found.panel.alleles(13), haplotypes[kept, 13])
 
 
+def test_a_male_who_is_diploid_at_the_start_of_x_gives_one_haplotype(genotypes):
+    calls = np.random.default_rng(1).integers(2, size=(40, 4, 2))
+    calls[:, 0], calls[20:, 1, 1] = [0, 1], ABSENT
+    source = genotypes(np.arange(40) * 10**6, calls, contig="X")
+    panel = tl.read_copying(source, panel=["p0", "p1", "p2"], targets=["p3"], distances=1e-8).panel
+    assert panel.names == ("p0:0", "p0:1", "p1:0", "p2:0", "p2:1")
+    found = np.transpose([panel.alleles(k) for k in range(5)])
+    np.testing.assert_array_equal(found, calls.reshape(40, 8)[:, [0, 1, 2, 4, 5]])
+
+
 @pytest.mark.slow
 def test_workers_change_nothing(panel):
     queries = {str(i): tl.simulate_copying(panel, **RATES, seed=i)[0] for i in range(4)}

@@ -81,6 +81,8 @@ def test_ambiguous_input_is_refused_with_the_remedy(genotypes):
     with pytest.raises(InputError, match=r"No site has an ancestral allele.*folded"):
         estimate(unknown, 6)
     assert estimate(unknown, 6, variant="folded").used == 20
+    with pytest.raises(InputError, match="no called site"):
+        estimate(genotypes(range(20), np.where(np.arange(12)[:, None] < 6, calls, -1)), 6)
     calls[:, 6:, 1], calls[0, 6, 0] = ABSENT, -1
     single = genotypes(range(20), calls)
     with pytest.raises(InputError, match="ancient samples have one allele a site"):
