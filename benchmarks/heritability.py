@@ -248,7 +248,7 @@ def scaling(folder: Path, seed: int) -> Rows:
 
 
 def _private_peak(command: Sequence[object], folder: Path) -> tuple[float, float]:
-    """CPU seconds, and the most private megabytes seen: pages of a mapped file do not count."""
+    """CPU seconds, and the most private megabytes seen: the system's cache does not count."""
     before, peak = os.times(), 0.0
     with subprocess.Popen(list(map(str, command)), cwd=folder) as child:
         while child.poll() is None:

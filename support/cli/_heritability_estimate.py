@@ -169,7 +169,7 @@ def _say_bins(
     if alone and not bins.partners:
         say("No NIM bin has a partner, so there is no delta_h2. Pair the bins with --bin-names.")
     elif alone:
-        say(f"Warning: {few(alone)} count in h2_nim but not in delta_h2, for want of matched SNPs.")
+        say(f"Warning: in h2_nim but not in delta_h2, for want of matched SNPs: {few(alone)}.")
     elif len(bins.partners) == 1:
         say("Warning: one NIM bin matches on neither frequency nor LD, so delta_h2 can mislead.")
     span = genotypes.snps.groupby("chrom")["position"].agg(np.ptp).sum() / blocks

@@ -111,7 +111,7 @@ def _along_genome(ax: Axes, snps: pd.DataFrame) -> "pd.Series[float]":
     else:
         some = slice(None, None, len(ends) // 9 + 1)
         ax.set_xticks(((starts + ends / 2) / 1e6)[some], map(_plain, ends.index[some]))
-        ax.set_xlabel("Chromosome")
+        ax.set(xlabel="Chromosome", xlim=(0, ends.sum() / 1e6))
     return (snps["chrom"].map(starts) + snps["position"]) / 1e6
 
 
