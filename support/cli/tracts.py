@@ -1,4 +1,4 @@
-"""``archaic tracts``: call, simulate and score archaic tracts."""
+"""``archaic tracts``: call, simulate and score archaic tracts, and read their map."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from support.cli import options
+from support.cli import _tracts_maps, _tracts_selection, options
 from support.cli.inputs import open_cohort
 from support.cli.terminal import progress_bar, say
 from support.core.errors import InputError
@@ -20,6 +20,12 @@ app = typer.Typer(help="Find Neanderthal and Denisovan tracts.", no_args_is_help
 Demography = Annotated[
     Path | None,
     Option(metavar="YAML", help="A demes history. [default: that of Steinrücken et al.]"),
+]
+Deme = Annotated[
+    str,
+    Option(
+        metavar="DEME", help="Where to sample, if the history leaves a choice.", show_default=False
+    ),
 ]
 MutationRate = Annotated[
     float | None, Option(metavar="U", help="Per base and generation. [default: 9.615e-9]")
@@ -173,6 +179,11 @@ def simulate(
     targets: Annotated[int, Option(min=1, metavar="N", help="People with tracts.")] = 10,
     outgroup: Annotated[int, Option(min=1, metavar="N", help="People in the outgroup.")] = 88,
     demography: Demography = None,
+    target_deme: Deme = "",
+    outgroup_deme: Deme = "",
+    archaic_deme: Annotated[
+        list[str] | None, Option(metavar="DEME", help="Likewise. Repeat it for more.")
+    ] = None,
     mutation_rate: MutationRate = None,
     recombination_rate: RecombinationRate = None,
     genetic_map: options.Map = None,
@@ -210,7 +221,12 @@ def simulate(
         io.figure_format(plot)
     history = tracts.paper_history()
     if demography:
-        history = tracts.History.from_graph(io.read_demography(demography))
+        history = tracts.History.from_graph(
+            io.read_demography(demography),
+            target=target_deme,
+            outgroup=outgroup_deme,
+            archaic=archaic_deme or (),
+        )
     history = replace(
         history, **_given(mutation_rate=mutation_rate, recombination_rate=recombination_rate)
     )
@@ -288,3 +304,9 @@ def score(
         )
     io.write_table(pd.DataFrame(rows), out)
     say(f"Compared {len(tables[0]):,} called tracts with {len(tables[1]):,} true ones.")
+
+
+app.command()(_tracts_maps.summarize)
+app.command()(_tracts_maps.compare)
+app.command()(_tracts_selection.enrich)
+app.command()(_tracts_selection.purge)

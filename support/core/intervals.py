@@ -77,7 +77,9 @@ class Intervals:
         at = np.asarray(positions, dtype=np.int64)
         opened = np.searchsorted(self.starts, at, "right")
         total = np.append(0, np.cumsum(self.ends - self.starts))[opened]
-        return np.asarray(total - np.maximum(np.append(0, self.ends)[opened] - at, 0), dtype=np.int64)
+        return np.asarray(
+            total - np.maximum(np.append(0, self.ends)[opened] - at, 0), dtype=np.int64
+        )
 
 
 Mask = dict[str, Intervals]

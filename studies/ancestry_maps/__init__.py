@@ -1,0 +1,1 @@
+"""Studies of the tests on maps of ancestry, and of the forward simulator."""

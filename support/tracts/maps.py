@@ -1,0 +1,233 @@
+"""A map of ancestry: who carries archaic sequence where, and how much of it there is."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from support.core.errors import InputError, unknown_name
+from support.core.intervals import Intervals, Mask
+from support.core.regions import WHOLE_CONTIG, contig_key
+
+EVERYONE = "all"
+UNPHASED = "."
+
+
+def in_order(contigs: Iterable[str]) -> list[str]:
+    """Numbered contigs by number, and then the others."""
+    return sorted(set(contigs), key=lambda name: (not name.isdecimal(), name.zfill(20)))
+
+
+def keyed(table: pd.DataFrame) -> pd.DataFrame:
+    """`table` with its contigs in their common spelling."""
+    spellings = {name: contig_key(str(name)) for name in table["chrom"].unique()}
+    return table.assign(chrom=table["chrom"].map(spellings))
+
+
+def require_shared_contigs(
+    first: str, ours: Iterable[str], second: str, theirs: Iterable[str]
+) -> None:
+    """Refuse two named things that lie on different contigs."""
+    one, other = in_order(ours), in_order(theirs)
+    if set(one).isdisjoint(other):
+        raise InputError(
+            f"There is no contig in common between {first} ({', '.join(one[:6]) or 'none'}) and "
+            f"{second} ({', '.join(other[:6]) or 'none'}). Give files for the same chromosomes."
+        )
+
+
+def merged(table: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """The union of the intervals of each group of rows, which `by` defines."""
+    parts = []
+    for _, rows in table.groupby("chrom", sort=False):
+        group = rows.groupby(by, sort=False).ngroup().to_numpy(dtype=np.int64)
+        # Laid far apart on one line, all groups are merged at once.
+        union = Intervals.merge(*(rows[x] + group * WHOLE_CONTIG for x in ("start", "end")))
+        own, starts = np.divmod(union.starts, WHOLE_CONTIG)
+        labels = rows[by].iloc[np.unique(group, return_index=True)[1][own]]
+        parts.append(labels.assign(start=starts, end=union.ends % WHOLE_CONTIG))
+    return pd.concat(parts, ignore_index=True) if parts else table[[*by, "start", "end"]]
+
+
+@dataclass(frozen=True, eq=False)
+class AncestryMap:
+    """Archaic tracts, and the people and sequence in which they were looked for."""
+
+    tracts: pd.DataFrame
+    """Columns chrom, start and end. With sample, and perhaps haplotype, a row is one tract, and an
+    unphased one counts as one of the person's two copies. Without, the rows are regions, each with
+    ancestry 1 or that of a column value."""
+    mask: Mask | None = None
+    """The sequence examined. By default, each contig from its first tract to its last."""
+    populations: Mapping[str, str] = field(default_factory=dict)
+    """Each person's population. List those who have no tract too, so that they count."""
+    males: frozenset[str] = frozenset()
+    """Those who have one X."""
+    ploidy: int = 2
+    """1 if only one haplotype of each person was called."""
+    name: str = "the map"
+
+    def __post_init__(self) -> None:
+        table = keyed(self.tracts[self.tracts["end"] > self.tracts["start"]])
+        if table.empty:
+            raise InputError(f"There are no tracts in {self.name}: the map is empty.")
+        if "sample" in table:
+            copy = table["haplotype"].astype(str) if "haplotype" in table else UNPHASED
+            table = merged(table.assign(haplotype=copy), ["chrom", "sample", "haplotype"])
+            # A male's X may have been called as two identical haplotypes.
+            single = (table["chrom"] == "X") & table["sample"].isin(self.males)
+            if single.any():
+                table.loc[single & (table["haplotype"] != UNPHASED), "haplotype"] = "0"
+                table = merged(table, ["chrom", "sample", "haplotype"])
+            known = dict(self.populations) or dict.fromkeys(table["sample"].unique(), EVERYONE)
+            for stranger in table["sample"][~table["sample"].isin(known)][:1]:
+                raise unknown_name("row of the sample table for", stranger, known)
+            object.__setattr__(self, "populations", known)
+        elif "value" not in table:
+            table = merged(table, ["chrom"])
+        object.__setattr__(self, "tracts", table)
+        if self.mask is not None:
+            masked = [contig_key(name) for name, bases in self.mask.items() if bases]
+            origin = f"the mask {getattr(self.mask, 'origin', '')}".strip()
+            require_shared_contigs(self.name, table["chrom"].unique(), origin, masked)
+
+    @property
+    def has_people(self) -> bool:
+        """Whether the rows are tracts of known people, and not regions."""
+        return "sample" in self.tracts
+
+    @property
+    def phased(self) -> bool:
+        """Whether every tract is on a known haplotype."""
+        return self.has_people and not (self.tracts["haplotype"] == UNPHASED).any()
+
+    @cached_property
+    def by_contig(self) -> dict[str, pd.DataFrame]:
+        """The tracts of each contig that has any."""
+        return {str(name): rows for name, rows in self.tracts.groupby("chrom")}
+
+    @cached_property
+    def examined(self) -> Mask:
+        """The mask on the contigs that have tracts. Other contigs are taken to be uncalled."""
+        if self.mask is None:
+            found = {
+                name: Intervals.merge([rows["start"].min()], [rows["end"].max()])
+                for name, rows in self.by_contig.items()
+            }
+        else:
+            found = {contig_key(name): bases for name, bases in self.mask.items()}
+        return {name: found[name] for name in in_order(self.by_contig) if found.get(name)}
+
+    def copies(self, contig: str, people: Iterable[str] | None = None) -> int:
+        """How many copies of `contig` were examined in `people`, or in everyone."""
+        if not self.has_people:
+            return 1
+        names = self.populations if people is None else people
+        return sum(1 if contig == "X" and name in self.males else self.ploidy for name in names)
+
+    def members(self) -> dict[str, list[str]]:
+        """The people of each population."""
+        groups: dict[str, list[str]] = {}
+        for person, population in self.populations.items():
+            groups.setdefault(population, []).append(person)
+        return groups
+
+    def of(self, population: str) -> "AncestryMap":
+        """The map of one population, over the same sequence."""
+        if population not in (groups := self.members()):
+            raise unknown_name("population", population, groups)
+        return replace(
+            self,
+            tracts=self.tracts[self.tracts["sample"].isin(groups[population])],
+            mask=self.examined,
+            populations=dict.fromkeys(groups[population], population),
+            name=f"{population} of {self.name}",
+        )
+
+    def tiling_path(self) -> Mask:
+        """The bases that are archaic in anyone. A mask, if one was given, trims them."""
+        path = {}
+        for name, bases in self.examined.items():
+            rows = self.by_contig[name]
+            rows = rows[rows["value"] > 0] if "value" in rows else rows
+            path[name] = Intervals.merge(rows["start"], rows["end"]) & bases
+        return path
+
+    def archaic_bases(
+        self, contig: str, edges: NDArray[np.int64], people: list[str] | None = None
+    ) -> NDArray[np.float64]:
+        """Examined archaic bases between neighbouring `edges`, averaged over copies."""
+        rows, before = self.by_contig[contig], self.examined[contig].bases_before
+        rows = rows if people is None else rows[rows["sample"].isin(people)]
+        spans = before(rows["start"]), before(rows["end"]), before(edges)
+        if "value" not in rows:
+            return window_sums(*spans, np.ones(len(rows))) / self.copies(contig, people)
+        return window_sums(*spans, rows["value"].to_numpy(dtype=float))
+
+
+def window_sums(
+    starts: NDArray[np.int64],
+    ends: NDArray[np.int64],
+    edges: NDArray[np.int64],
+    weights: NDArray[np.float64],
+) -> NDArray[np.float64]:
+    """Between neighbouring `edges`, the intervals' bases times their weights."""
+    at = np.clip(np.append(starts, ends), edges[0], edges[-1])
+    steps, windows = np.append(weights, -weights), len(edges) - 1
+    own = np.minimum(np.searchsorted(edges, at, "right") - 1, windows - 1)
+    height = np.cumsum(np.bincount(own, steps, windows)).round(9)
+    late = np.bincount(own, steps * (at - edges[own]), windows)
+    return np.asarray((height * np.diff(edges) - late).round(4))
+
+
+def means(ancestry: AncestryMap) -> pd.DataFrame:
+    """The archaic share of each chromosome in each population, and of the ``autosomes``."""
+
+    def rows() -> Iterator[tuple[str, str, int, float]]:
+        whole = np.array([0, WHOLE_CONTIG])
+        for population, people in (ancestry.members() or {EVERYONE: []}).items():
+            own = [
+                (name, bases.bases, ancestry.archaic_bases(name, whole, people or None)[0])
+                for name, bases in ancestry.examined.items()
+            ]
+            if autosomes := [row for row in own if row[0] not in ("X", "Y", "MT")]:
+                own.append(
+                    ("autosomes", sum(x[1] for x in autosomes), sum(x[2] for x in autosomes))
+                )
+            yield from ((population, name, size, found / size) for name, size, found in own)
+
+    return pd.DataFrame(rows(), columns=["population", "chrom", "examined_bp", "ancestry"])
+
+
+def as_table(bases: Mask) -> pd.DataFrame:
+    """Sets of bases as rows of chrom, start and end."""
+    rows = [
+        (name, int(start), int(end))
+        for name, own in bases.items()
+        for start, end in zip(own.starts, own.ends, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["chrom", "start", "end"])
+
+
+def deserts(
+    ancestry: AncestryMap, *, length: int = 10_000_000, below: float = 0.001
+) -> pd.DataFrame:
+    """The union of the stretches of `length` bases whose mean ancestry is under `below`.
+
+    Stretches start every hundredth of `length`. At least half of one must have been examined, so
+    that a gap in the assembly is no desert.
+    """
+    if length < 100:
+        raise InputError("A desert must be at least 100 bases long.")
+    found, step = {}, length // 100
+    for name, bases in ancestry.examined.items():
+        edges = np.arange(bases.starts[0], bases.ends[-1] + 1, step)
+        if len(edges) > 100:
+            archaic = np.append(0, np.cumsum(ancestry.archaic_bases(name, edges)))
+            inside, seen = (x[100:] - x[:-100] for x in (archaic, bases.bases_before(edges)))
+            empty = (inside < below * seen) & (2 * seen >= length)
+            found[name] = Intervals.merge(edges[:-100][empty], edges[100:][empty])
+    return as_table(found)

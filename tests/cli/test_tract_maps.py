@@ -1,0 +1,130 @@
+"""``archaic tracts summarize``, ``compare``, ``enrich`` and ``purge``."""
+
+from io import StringIO
+
+import pandas as pd
+import pytest
+
+from support import io, tracts
+from support.cli import main
+
+
+@pytest.fixture(scope="module")
+def ancestry():
+    return tracts.random_map({"1": 30_000_000, "X": 20_000_000}, people=6, seed=1)
+
+
+@pytest.fixture
+def run(ancestry, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    io.write_bed(ancestry.tracts, "map.bed")
+    files = {
+        "mask.bed": "chr1 0 30000000\nchrX 0 20000000\n",
+        "genes.bed": "".join(f"chr1\t{i}00000\t{i}50000\tg{i}\n" for i in range(1, 200)),
+        "scores.bg": "".join(f"chr1\t{i}00000\t{i}90000\t{i % 7}\n" for i in range(1, 200)),
+        "sets.gmt": "=first\t\tg1\tg5\tg90\nabsent\t\tnothing\n",
+        "pairs.tsv": "a\tb\n" + "".join(f"g{i}\tg{i * i % 199}\n" for i in range(1, 200)),
+        "snps.tsv": "chrom\tpos\ttrait\n1\t500\theight\nX\t9000000\tweight\n",
+        "rates.txt": "pos chr cM\n1 1 0\n9000000 1 4\n30000000 1 35\n",
+        "other.bed": "7\t0\t1000\n",
+        "empty.bed": "#chrom\tstart\tend\tsample\n",
+        "hollow.gmt": "hollow\turl\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as stopped:
+            main(["tracts", *line.split()])
+        out, summary = capsys.readouterr()
+        assert stopped.value.code == status, summary
+        return pd.read_table(StringIO(out), dtype={"chrom": str}) if out else None, summary
+
+    return run
+
+
+def test_summarize_agrees_with_the_api(run, ancestry):
+    more = (
+        "--skyline s.bed --deserts d.bed --tiling t.bed --lengths l.tsv --date a.tsv --plot m.png"
+    )
+    table, summary = run(f"summarize map.bed --mask mask.bed {more}")
+    assert list(table["ancestry"]) == pytest.approx(list(tracts.means(ancestry)["ancestry"]))
+    date = tracts.admixture_date(ancestry).generations
+    assert pd.read_table("a.tsv")["generations"][0] == pytest.approx(date)
+    assert io.read_mask("t.bed")["X"].bases == ancestry.tiling_path()["X"].bases
+    assert (len(io.read_bed("s.bed")), pd.read_table("l.tsv")["tracts"].sum()) == (
+        50,
+        len(ancestry.tracts),
+    )
+    assert "Deserts: 0 regions" in summary
+
+
+def test_the_sample_table_gives_the_denominator(run, ancestry, tmp_path):
+    rows = "person_0 P F\nquiet P M\nafrican YRI F\n"
+    (tmp_path / "people.txt").write_text(f"sample population sex\n{rows}")
+    table, summary = run("summarize map.bed --mask mask.bed --samples people.txt")
+    own = ancestry.tracts.query("sample == 'person_0' and chrom == 'X'")
+    assert set(table["population"]) == {"P"}
+    assert table["ancestry"][1] == pytest.approx((own["end"] - own["start"]).sum() / 60e6)
+    assert "1 of them with no tract. Left out 5" in summary
+
+
+def test_compare(run, ancestry):
+    io.write_bed(ancestry.tracts.query("chrom == '1'"), "part.bed")
+    table, summary = run("compare map.bed part.bed --venn v.tsv --consensus c.bed --plot v.svg")
+    sizes = (
+        (ancestry.tracts["end"] - ancestry.tracts["start"]).groupby(ancestry.tracts["chrom"]).sum()
+    )
+    assert list(table.iloc[0, 2:5]) == [sizes.sum(), sizes["1"], sizes["1"]]
+    assert io.read_mask("c.bed")["1"].bases == ancestry.tiling_path()["1"].bases
+    assert "part.bed has nothing on X" in summary
+    assert "by haplotype" in summary
+
+
+def test_enrich_runs_every_test_and_corrects_them(run, ancestry):
+    table, summary = run(
+        "enrich map.bed --mask mask.bed --features genes.bed --by-chromosome --snps snps.tsv "
+        "--track scores.bg --map rates.txt --genes genes.bed --gene-sets sets.gmt "
+        "--network pairs.tsv --pulse 0.5 --resamples 49 --plot e.pdf"
+    )
+    kinds = {"sign": 2, "features": 2, "snps": 2, "spearman": 2, "gene_set": 1, "network": 2}
+    kinds["recombination"] = 1
+    assert table["test"].value_counts().to_dict() == kinds
+    plan = tracts.Resampling(49)
+    same = tracts.overlap_test(tracts.skyline(ancestry), io.read_bed("genes.bed"), resampling=plan)
+    assert table["p_value"][1] == pytest.approx(same["p_value"][0])
+    rest = table[~table["test"].isin(["snps", "gene_set"])]
+    assert list(rest["q_value"]) == pytest.approx(list(tracts.q_values(rest["p_value"])))
+    assert "'=first" in set(table["name"])
+    assert "none of them: absent" in summary
+
+
+def test_purge_fits_what_it_simulates(run):
+    small = "--size 300 --generations 30 --loci 100 --fraction 0.2 --replicates 12"
+    table, _ = run(f"purge {small} --selection -0.002")
+    _, summary = run(f"purge {small} --observed {table['ancestry'].mean()} --seed 2 --plot p.png")
+    fitted = float(summary.splitlines()[-1].split()[1])
+    assert fitted == pytest.approx(-0.002, rel=0.35)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("summarize empty.bed", "no tracts in empty.bed"),
+        ("summarize map.bed --mask other.bed", "between map.bed (1, X) and the mask other.bed (7)"),
+        ("summarize map.bed --out map.bed", "is the input"),
+        ("summarize genes.bed --date d.tsv", "no column sample in genes.bed"),
+        ("compare map.bed other.bed", "between map.bed (1, X) and other.bed (7)"),
+        ("compare map.bed genes.bed --by person", "Compare them by region"),
+        ("compare map.bed", "two maps or more"),
+        ("enrich map.bed", "Give something to test"),
+        ("enrich map.bed --features other.bed", "between map.bed (1, X) and other.bed (7)"),
+        ("enrich map.bed --genes genes.bed --gene-sets hollow.gmt", "'hollow' is empty"),
+        ("purge --selection 2e-5", "such as -2e-5"),
+        ("purge --observed 1.03", "0.0103 for 1.03%"),
+    ],
+)
+def test_bad_input_is_named(run, line, message):
+    table, summary = run(line, status=2)
+    assert table is None
+    assert message in summary

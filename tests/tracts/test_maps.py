@@ -1,0 +1,115 @@
+"""Describing and comparing maps, against counts made base by base."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from support import datasets, tracts
+from support.core.errors import InputError
+from support.core.intervals import Intervals
+from support.io.tract_maps import read_tracts
+
+SIZE = 600
+MASK = {"chr1": Intervals.merge([20, 310], [170, 590]), "chrX": Intervals.merge([0], [SIZE])}
+PEOPLE = {"a": "P", "b": "P", "c": "Q", "nobody": "Q"}
+
+
+def scribble(seed):
+    """A map of overlapping tracts, and the same as contig by person by haplotype by base."""
+    rng, rows, painted = np.random.default_rng(seed), [], np.zeros((2, 4, 2, SIZE), dtype=bool)
+    for contig, person, copy, start in rng.integers([2, 3, 2, SIZE - 60], size=(50, 4)):
+        copy, end = (0 if (contig, person) == (1, 0) else copy), start + rng.integers(1, 60)
+        rows.append((["1", "23"][contig], start, end, "abc"[person], copy))
+        painted[contig, person, copy, start:end] = True
+    table = pd.DataFrame(rows, columns=["chrom", "start", "end", "sample", "haplotype"])
+    seen = np.array([bases.contains(np.arange(SIZE)) for bases in MASK.values()])
+    return tracts.AncestryMap(table, MASK, PEOPLE, frozenset("a")), painted & seen[:, None, None]
+
+
+def test_means_count_masks_males_and_people_without_tracts():
+    ancestry, painted = scribble(1)
+    found = tracts.means(ancestry).set_index(["population", "chrom"])["ancestry"]
+    assert found["P", "1"] == pytest.approx(painted[0, :2].sum() / (4 * 430))
+    assert found["P", "X"] == pytest.approx(painted[1, :2].sum() / (3 * SIZE))
+    assert found["Q", "autosomes"] == pytest.approx(painted[0, 2].sum() / (4 * 430))
+
+
+def test_the_skyline_keeps_windows_that_are_half_examined():
+    ancestry, painted = scribble(2)
+    track = tracts.skyline(ancestry, window=50).table().query("chrom == '1'")
+    seen = MASK["chr1"].contains(np.arange(SIZE)).reshape(-1, 50).sum(axis=1)
+    archaic = painted[0].mean(axis=(0, 1)).reshape(-1, 50).sum(axis=1)
+    assert list(track["start"]) == list(50 * np.flatnonzero(seen >= 25))
+    assert track["ancestry"].to_numpy() == pytest.approx(archaic[seen >= 25] / seen[seen >= 25])
+
+
+def test_scores_are_averaged_over_the_bases_that_have_one():
+    track = tracts.skyline(scribble(1)[0], window=50)
+    scores = pd.DataFrame({"chrom": "chr1", "start": [0, 40], "end": [10, 70], "value": [-3, 5]})
+    assert track.average(scores)[:3] == pytest.approx([1, 5, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize(("by", "axes"), [("haplotype", ()), ("person", 2), ("region", (1, 2))])
+def test_agreement_at_each_level(by, axes):
+    (one, first), (other, second) = scribble(1), scribble(2)
+    first, second = first.any(axis=axes), second.any(axis=axes)
+    row = tracts.compare({"one": one, "other": other}, by=by).iloc[0]
+    assert list(row.iloc[2:5]) == [first.sum(), second.sum(), (first & second).sum()]
+    assert row["jaccard"] == pytest.approx((first & second).sum() / (first | second).sum())
+
+
+def test_venn_and_consensus():
+    maps = {str(seed): scribble(seed)[0] for seed in range(3)}
+    has = np.array([scribble(seed)[1].any(axis=(1, 2)).ravel() for seed in range(3)]).T
+    cells = tracts.venn(maps)
+    assert cells["bp"].sum() == has.any(axis=1).sum()
+    for *pattern, bases in cells.to_numpy():
+        assert bases == (has == pattern).all(axis=1).sum()
+    two = tracts.consensus(maps, at_least=2)
+    assert (two["end"] - two["start"]).sum() == (has.sum(axis=1) >= 2).sum()
+
+
+def test_a_gap_in_the_assembly_is_no_desert():
+    table = pd.DataFrame({"chrom": "1", "start": [0, 3_000, 9_000], "end": [1_000, 5_000, 10_000]})
+    mask = {"1": Intervals.merge([0, 8_800], [5_200, 10_000])}
+    found = tracts.deserts(tracts.AncestryMap(table, mask), length=1_000)
+    assert found.to_numpy().tolist() == [["1", 1_000, 3_000]]
+
+
+def test_the_date_survives_the_loss_of_short_tracts():
+    ancestry = tracts.random_map({"1": 10**9, "2": 10**9}, people=5, tract=50_000, seed=1)
+    seen = tracts.AncestryMap(ancestry.tracts.query("end - start > 40_000"), ancestry.mask)
+    date, true = tracts.admixture_date(seen, rate=1e-8), 2_000
+    assert abs(date.generations - true) < 3 * date.se < 0.15 * true
+    assert date.uncorrected < 0.6 * true
+    spectrum = tracts.length_spectrum(tracts.tract_lengths(seen, rate=1e-8)["cM"], date)
+    assert spectrum["expected"].sum() == pytest.approx(len(ancestry.tracts), rel=0.15)
+
+
+def test_x_recombines_in_females_only():
+    table = pd.DataFrame({"chrom": ["1", "X"], "start": 0, "end": 300_000, "sample": "a"})
+    found = tracts.tract_lengths(tracts.AncestryMap(table), rate=1e-8)
+    assert list(found["cM"]) == pytest.approx([0.3, 0.2])
+    with pytest.raises(InputError, match="too few for a date"):
+        tracts.admixture_date(tracts.AncestryMap(table))
+
+
+@pytest.mark.skipif("ARCHAIC_DATA" not in os.environ, reason="needs public data")
+@pytest.mark.parametrize(
+    ("study", "intervals", "megabases", "has_x"),
+    [
+        ("steinruecken_2018", 22_961, 1023.3, True),
+        ("sankararaman_2014", 11_051, 1117.5, True),
+        ("vernot_2016", 30_326, 1339.5, False),
+        ("browning_2018", 9_422, 1243.4, False),
+        ("chen_2020", 22_509, 1291.4, False),
+        ("skov_2020", 3_202, 889.1, True),
+    ],
+)
+def test_totals_of_the_published_maps(study, intervals, megabases, has_x):
+    table = read_tracts([datasets.fetch("tract-maps") / f"{study}_regions_merged.bed"]).tracts
+    path = tracts.AncestryMap(table).tiling_path()
+    total = round(sum(bases.bases for bases in path.values()) / 1e6, 1)
+    assert (len(table), total, "X" in path) == (intervals, megabases, has_x)
