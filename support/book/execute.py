@@ -23,6 +23,7 @@ from support.book.chapters import Chapter
 from support.book.dependencies import Snapshot
 from support.book.records import METADATA_KEY, Record
 from support.book.sliders import BUILDING
+from support.core import ANNOUNCE_COMPILING
 
 _CELL_TIMEOUT_SECONDS = 900
 _PROBE = '__import__("importlib").import_module("support.book.probe")'
@@ -86,6 +87,7 @@ def _execute(notebook: NotebookNode) -> dict[str, Any]:
     environment = os.environ | dict.fromkeys(_THREAD_LIMITS, "1") | {BUILDING: "1"}
     environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     environment.pop("MPLBACKEND", None)
+    environment[ANNOUNCE_COMPILING] = ""  # A page reads the same after a first build.
     with tempfile.TemporaryDirectory() as scratch:
         # With no kernel folders this Python is the kernel; with sockets as files, no ports clash.
         manager = AsyncKernelManager(

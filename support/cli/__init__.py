@@ -1,11 +1,15 @@
 """The ``archaic`` command. Each group's module has an `app`, and imports what is slow late."""
 
+import os
+import signal
 import sys
 from importlib import import_module
 from importlib.util import find_spec
 
 import typer
 
+from support.cli.cluster import with_scheduler
+from support.core import ANNOUNCE_COMPILING
 from support.core.errors import InputError
 
 GROUPS = ("book", "data", "two_locus", "tracts", "timing", "heritability", "architecture")
@@ -23,16 +27,29 @@ def build_app(groups: tuple[str, ...] = GROUPS) -> typer.Typer:
     )
     for group in groups:
         if find_spec(module := f"support.cli.{group}"):
-            app.add_typer(import_module(module).app, name=group.replace("_", "-"))
+            commands = import_module(module).app
+            for command in commands.registered_commands if group != "book" else ():
+                command.callback = with_scheduler(command.callback)
+            app.add_typer(commands, name=group.replace("_", "-"))
     return app
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command. Bad input ends it with one message and exit status 2."""
+    as_program = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
     asked = tuple(group for group in GROUPS if [group.replace("_", "-")] == arguments[:1])
+    if as_program:
+        # Unwind on a kill, as on Ctrl-C, so that unfinished files are removed.
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
+        os.environ.setdefault(ANNOUNCE_COMPILING, "1")
     try:
         build_app(asked or GROUPS)(arguments, prog_name="archaic")
+    except MemoryError:
+        typer.echo("Error: Out of memory. Take fewer --jobs, people or sites.", err=True)
+        raise SystemExit(2) from None
     except (InputError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise SystemExit(2) from None

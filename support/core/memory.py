@@ -9,6 +9,9 @@ from support.core.errors import InputError
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
+PROCESS = 250e6
+"""Bytes that Python and the libraries take in each process."""
+
 
 def memory_limit() -> int:
     """Bytes at hand: the least of the machine's memory, the container's and ``ulimit -v``."""
@@ -27,3 +30,15 @@ def require_memory(size: float, remedy: str) -> None:
             f"This needs about {size / 1e9:,.1f} GB of memory, and {limit / 1e9:,.1f} GB is at "
             f"hand. {remedy}"
         )
+
+
+def require_workers(size: float, workers: int, remedy: str) -> None:
+    """Refuse `workers` processes that need `size` bytes each, naming the number that would fit.
+
+    `remedy` is for when not even one would.
+    """
+    if workers:
+        require_memory(PROCESS + size, remedy)
+    if workers > 1:
+        fitting = max(1, int((memory_limit() - PROCESS) // (PROCESS + size)))
+        require_memory(PROCESS + workers * (PROCESS + size), f"It would fit with --jobs {fitting}.")

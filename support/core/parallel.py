@@ -1,17 +1,61 @@
-"""The one parallel map."""
+"""The one parallel map, on this machine's cores or on a Dask cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-import joblib
 from threadpoolctl import threadpool_limits
+
+from support.core.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 Progress = Callable[[int, int], None]
 """Called with the number of items finished and the number in all."""
+
+_client: ContextVar[Any] = ContextVar("client", default=None)
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[None]:
+    """Send the parallel work of this block to the Dask scheduler at `address`.
+
+    The workers need the same version of this package, and the input files at the same paths. The
+    results are the same as without a cluster. Dask runs an item again if its worker dies.
+    """
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("A cluster needs Dask. Install it: pip install distributed") from None
+    try:
+        client = Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). Give the address that it printed "
+            "when it started, such as tcp://HOST:8786."
+        ) from None
+    with client:
+        token = _client.set(client)
+        try:
+            yield
+        finally:
+            _client.reset(token)
+
+
+def local_workers(jobs: int) -> int:
+    """How many items this machine works on at once: none, under a :func:`cluster`."""
+    if _client.get():
+        return 0
+    if not jobs:
+        import joblib
+
+        return int(joblib.cpu_count())
+    return jobs
 
 
 def parallel_map(
@@ -21,6 +65,7 @@ def parallel_map(
     jobs: int = 1,
     progress: Progress | None = None,
     store: Path | None = None,
+    key: str | None = None,
 ) -> Iterator[Result]:
     """Yield `function(item)` for each item, in order.
 
@@ -30,17 +75,30 @@ def parallel_map(
         Picklable: a module's function, or a `functools.partial` of one.
     jobs
         Worker processes; 0 means one a core. Each item runs on one thread, so the results do not
-        depend on this number.
+        depend on this number. Under a :func:`cluster` it is ignored.
     store
         A folder of finished results, keyed on the function's name, its bound arguments and the
         item. What is found there is not computed again.
+    key
+        What stands for the function and its bound arguments in the store, if not they themselves.
     """
     todo = list(items)
-    run = joblib.Memory(store, verbose=0).cache(_on_one_thread)
-    workers = max(1, min(jobs or joblib.cpu_count(), len(todo)))
-    results = joblib.Parallel(workers, backend="loky", return_as="generator")(
-        joblib.delayed(run)(function, item) for item in todo
-    )
+    run: Callable[..., Result] = _on_one_thread
+    if store:
+        import joblib
+
+        run = joblib.Memory(store, verbose=0).cache(run, ignore=["function"] if key else [])
+    task, workers = partial(run, function, key), min(local_workers(jobs), len(todo))
+    results: Iterator[Result]
+    if client := _client.get():
+        results = _on_cluster(client, task, todo)
+    elif workers > 1:
+        import joblib
+
+        pool = joblib.Parallel(workers, backend="loky", return_as="generator")
+        results = pool(map(joblib.delayed(task), todo))
+    else:
+        results = map(task, todo)
     if progress:
         progress(0, len(todo))
     for done, result in enumerate(results, start=1):
@@ -49,6 +107,27 @@ def parallel_map(
         yield result
 
 
-def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
+def _on_one_thread(function: Callable[[Item], Result], key: str | None, item: Item) -> Result:
     with threadpool_limits(1):
         return function(item)
+
+
+def _on_cluster(client: Any, task: Callable[[Item], Result], todo: list[Item]) -> Iterator[Result]:
+    """A few items a worker are sent ahead, so that finished results do not pile up."""
+    executor, waiting, sent = client.get_executor(pure=False), deque(todo), deque[Any]()
+    # Sent once, and as a task rather than as data, so that it outlives the worker that holds it.
+    shared = client.submit(_sealed(task), pure=False)
+    try:
+        while waiting or sent:
+            room = 3 * max(2, sum(client.nthreads().values()))
+            while waiting and len(sent) < room:
+                item = _sealed(waiting.popleft())
+                sent.append(executor.submit(lambda task, item: task(item()), shared, item))
+            yield sent.popleft().result()
+    finally:
+        executor.shutdown(wait=False)
+
+
+def _sealed(value: Item) -> Callable[[], Item]:
+    """Hides `value` from Dask, which reads tuples and lists as a syntax of its own."""
+    return lambda: value

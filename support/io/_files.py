@@ -5,11 +5,9 @@ import gzip
 import lzma
 import math
 import re
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
@@ -64,13 +62,3 @@ def stamp(path: Path) -> tuple[int, int]:
     """A file's size and time, which tell one version of it from another."""
     status = path.stat()
     return status.st_size, status.st_mtime_ns
-
-
-@cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="archaic-")
-
-
-def scratch_folder() -> Path:
-    """A new private folder that workers can read, removed when this process ends."""
-    return Path(tempfile.mkdtemp(dir=_scratch().name))

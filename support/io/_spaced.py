@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from support.core.errors import InputError
-from support.io._files import PathLike, read_text, scratch_folder
+from support.core.scratch import scratch_folder
+from support.io._files import PathLike, read_text
 from support.io.tables import read_table
 
 

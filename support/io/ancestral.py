@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from support.core.errors import InputError
 from support.core.regions import contig_key
-from support.io._files import opened, scratch_folder, stamp
+from support.core.scratch import scratch_folder
+from support.io._files import opened, stamp
 
 _SUFFIXES = {".fa", ".fasta", ".fna"}
 

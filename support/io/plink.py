@@ -14,7 +14,8 @@ from support.core.errors import InputError
 from support.core.genotypes import GenotypeSource
 from support.core.packed import PackedGenotypes, pieces, stream, unpackable
 from support.core.packed_rows import ALL_MISSING, PackedRows, padded_width
-from support.io._files import PathLike, damaged, scratch_folder
+from support.core.scratch import scratch_folder
+from support.io._files import PathLike, damaged
 from support.io._spaced import read_spaced
 from support.io.output import replacing
 from support.io.phenotypes import check_unique

@@ -15,8 +15,9 @@ from support.core.errors import InputError
 from support.core.genotypes import sample_indices
 from support.core.records import Listing, Records
 from support.core.regions import Region, contig_key
+from support.core.scratch import scratch_folder
 from support.io import _bgzf
-from support.io._files import damaged, opened, scratch_folder, stamp
+from support.io._files import damaged, opened, stamp
 from support.io._htslib import open_vcf, parse
 
 _SAMPLED_RECORDS = 2000

@@ -1,0 +1,66 @@
+"""The parallel map and the commands on a local Dask scheduler with two worker processes."""
+
+import os
+import signal
+from functools import partial
+
+import pytest
+from distributed import LocalCluster
+
+from support.cli import main
+from support.core.errors import InputError
+from support.core.parallel import cluster, parallel_map
+from support.core.regions import Region
+from support.tracts import calling
+
+
+@pytest.fixture(scope="module")
+def address():
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(2, memory_limit=0, **options) as workers:
+        yield workers.scheduler_address
+
+
+def run(*arguments):
+    with pytest.raises(SystemExit) as stopped:
+        main([*map(str, arguments)])
+    return stopped.value.code
+
+
+def test_items_run_on_the_workers_in_order_and_errors_come_through(address):
+    items = [(abs, -number) for number in range(20)]  # Dask would take each for a call.
+    with cluster(address):
+        results = list(parallel_map(lambda item: (item, os.getpid()), items))
+        with pytest.raises(InputError, match="region"):
+            list(parallel_map(Region.parse, ["1", "1:x"]))
+    assert [item for item, _ in results] == items
+    assert os.getpid() not in {worker for _, worker in results}
+    assert list(parallel_map(lambda _: os.getpid(), [0])) == [os.getpid()]
+
+
+def test_a_malformed_address_is_named():
+    with pytest.raises(InputError, match=r"No Dask scheduler answers at \S+:port"):
+        cluster("tcp://127.0.0.1:port").__enter__()
+
+
+def test_tracts_are_the_same_though_a_worker_is_killed(address, tmp_path, monkeypatch):
+    def die_once(decode, mark, job, work):
+        if work[0].start > 1_000_000 and not mark.exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return decode(job, work)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(calling, "CHUNK", 500_000)
+    assert run("tracts", "simulate", "--length", 3_000_000, "--outgroup", 30, "--out", ".") == 0
+    (tmp_path / "genotypes.vcf.gz.csi").unlink()  # So that the workers read a scratch copy.
+    command = ["tracts", "call", "genotypes.vcf.gz", "--samples", "samples.tsv"]
+    command += ["--target", "Eurasian", "--outgroup", "African", "--archaic", "Neanderthal"]
+    assert run(*command, "--out", "here.bed") == 0
+    killer = partial(die_once, calling.call_chunk, tmp_path / "killed")
+    monkeypatch.setattr(calling, "call_chunk", killer)
+    assert run(*command, "--out", "there.bed", "--scheduler", address) == 0
+    assert (tmp_path / "killed").exists()
+    assert (tmp_path / "there.bed").read_text() == (tmp_path / "here.bed").read_text()
+    assert len((tmp_path / "here.bed").read_text().splitlines()) > 1
+    assert not list(tmp_path.glob(".*"))
