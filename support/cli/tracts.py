@@ -106,6 +106,7 @@ def call(
 
     POP is a population of the sample table, a comma-separated list of samples or a file of IDs.
     Given a history or a rate, the models are first retrained for it, which takes a minute or two.
+    A run with --out that was cut short goes on where it stopped when it is given again.
 
     \b
     Example:
@@ -113,9 +114,11 @@ def call(
       archaic tracts call demo/genotypes.vcf.gz --samples demo/samples.tsv \\
         --target Eurasian --outgroup African --archaic Neanderthal --out tracts.bed
     """
+    from contextlib import ExitStack
     from dataclasses import replace
 
     from support import io, tracts
+    from support.tracts.calls import POSTERIOR_COLUMNS, SITE_COLUMNS
 
     archaic, outputs = archaic or [], [out, sites, posterior, plot]
     where = Region.parse(region) if region else None
@@ -144,7 +147,15 @@ def call(
     if history and model != "csd":
         say("Retraining the models for this history.")
     csd = _given(pseudo_haplotype=pseudo_haplotype, smoothing=smoothing)
-    with progress_bar("Calling") as progress:
+    with ExitStack() as stack:
+        store = stack.enter_context(io.checkpoint(out))
+        if store and any(store.iterdir()):
+            say("Resuming: finished chunks are reused if their input and options are the same.")
+        write_sites, write_runs = (
+            stack.enter_context(io.bed_writer(path, columns)) if path else False
+            for path, columns in ((sites, SITE_COLUMNS), (posterior, POSTERIOR_COLUMNS))
+        )
+        progress = stack.enter_context(progress_bar("Calling"))
         calls = tracts.call(
             cohort.source,
             target=cohort.members[target],
@@ -156,15 +167,13 @@ def call(
             region=where,
             threshold=threshold,
             csd=tracts.CsdOptions(**csd, seed=seed) if csd else None,
-            sites=bool(sites),
-            posterior=bool(posterior),
+            sites=write_sites,
+            posterior=write_runs,
             jobs=jobs,
+            store=store,
             progress=progress,
         )
-    io.write_bed(calls.tracts, out)
-    for table, path in ((calls.sites, sites), (calls.posterior, posterior)):
-        if path:
-            io.write_bed(table, path)
+        io.write_bed(calls.tracts, out)
     _draw(calls.tracts, plot)
     for line in calls.summary():
         say(line)

@@ -4,7 +4,7 @@ from support.io.bed import bed_writer, read_bed, read_mask, write_bed
 from support.io.demography import read_demography
 from support.io.genetic_maps import read_genetic_map
 from support.io.genotypes import list_people, open_genotypes
-from support.io.output import check_outputs, figure_format, replacing, write_figure
+from support.io.output import check_outputs, checkpoint, figure_format, replacing, write_figure
 from support.io.samples import populations_of, read_samples, resolve_population
 from support.io.tables import numbers, read_table, table_writer, whole_numbers, write_table
 from support.io.trees import read_trees
@@ -13,6 +13,7 @@ from support.io.vcf_writer import write_vcf
 __all__ = [
     "bed_writer",
     "check_outputs",
+    "checkpoint",
     "figure_format",
     "list_people",
     "numbers",

@@ -1,9 +1,11 @@
 """Writing files so that a failed run leaves no half file and harms no older one."""
 
+import errno
 import os
 import secrets
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -38,15 +40,47 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
     try:
-        with partial.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, partial)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
+        # A file with no name vanishes with a killed process, however long the block takes.
+        with tempfile.TemporaryFile(dir=target.parent) as draft:
+            yield draft
+            draft.seek(0)
+            with partial.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, partial)
+                shutil.copyfileobj(draft, file, 2**20)
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(target)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise OSError(f"Cannot write {path}: {error.strerror}.") from None
+        raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def checkpoint(path: PathLike | None) -> Iterator[Path | None]:
+    """A private folder beside the output `path`, for finished work. A stream has none.
+
+    It outlives a run that is cut short, and is removed after one that ends well.
+    """
+    if path is None or is_stream(path):
+        yield None
+        return
+    target = Path(path).resolve()
+    folder = target.with_name(f".{target.name[:100]}.resume")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.stat().st_uid != os.getuid():
+        raise InputError(f"{folder} belongs to another user. Choose another name for the output.")
+    fresh = not any(folder.iterdir())
+    try:
+        yield folder
+    except InputError:
+        if fresh:
+            shutil.rmtree(folder)
+        raise
+    shutil.rmtree(folder)
 
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:

@@ -2,20 +2,23 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
+from itertools import islice, product
+from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 import demes
 
 from support.core.errors import InputError, unknown_name
+from support.core.fingerprint import fingerprint
 from support.core.genetic_map import GeneticMap
 from support.core.genotypes import GenotypeSource, sample_indices
-from support.core.parallel import Progress, parallel_map
+from support.core.memory import require_workers
+from support.core.parallel import Progress, local_workers, parallel_map
 from support.core.regions import Region, find_contig
 from support.core.trees import as_source
-from support.tracts.calls import Calls, assemble
-from support.tracts.chunk import Found, Job, call_chunk
+from support.tracts.calls import Assembly, Calls, Sink
+from support.tracts.chunk import FLANK, Job, call_chunk
 from support.tracts.decoding import CsdOptions, Model
 from support.tracts.history import History
 from support.tracts.parameters import Parameters, shipped_parameters
@@ -27,6 +30,10 @@ if TYPE_CHECKING:
 CHUNK = 5_000_000
 BATCH = 250
 """Bases and targets in memory at once."""
+
+PROBE = 500_000
+BYTES_A_CALL = 10
+"""Bases read to learn the density of sites, and the peak memory for each site and person."""
 
 SMALLEST_OUTGROUP = 5
 
@@ -43,9 +50,10 @@ def call(
     region: Region | None = None,
     threshold: float | None = None,
     csd: CsdOptions | None = None,
-    sites: bool = False,
-    posterior: bool = False,
+    sites: bool | Sink = False,
+    posterior: bool | Sink = False,
     jobs: int = 1,
+    store: Path | None = None,
     progress: Progress | None = None,
 ) -> Calls:
     """Find archaic tracts in each of the `target` samples.
@@ -65,7 +73,10 @@ def call(
     threshold
         Of the posterior: by default 0.5; 0.35 with no archaic; the paper's 0.42 for ``csd``.
     sites, posterior
-        Whether to keep the informative sites, and the posterior along the genome.
+        Whether to keep the informative sites, and the posterior along the genome. Or a function
+        that is given that table chunk by chunk, so that it is never whole in memory.
+    store
+        A folder for finished chunks. A later call with the same files and options reuses them.
 
     See :doc:`/chapters/2-tracts/3-how-good`.
     """
@@ -108,34 +119,41 @@ def call(
         genetic_map=genetic_map,
         options=csd or CsdOptions(),
         threshold=threshold,
-        keep_sites=sites,
-        keep_posterior=posterior,
+        keep_sites=bool(sites),
+        keep_posterior=bool(posterior),
     )
+    chunks = [chunk for whole in regions for chunk in whole.chunks(CHUNK)]
     batches = [list(target[i : i + BATCH]) for i in range(0, len(target), BATCH)]
-    work = [
-        (chunk, batch) for whole in regions for chunk in whole.chunks(CHUNK) for batch in batches
-    ]
-    found = list(parallel_map(partial(call_chunk, job), work, jobs=jobs, progress=progress))
-    firsts = found[:: len(batches)]
-    if model != "csd":
-        _check_rare_variants(firsts, bool(archaic))
-    records = sum((chunk.records for chunk in firsts), Counter[str]())
-    calls = assemble(found, records, list(archaic), [whole.contig for whole in regions])
-    contigs = [chunk.contig for chunk, _ in work[:: len(batches)]]
-    seen = {
-        (contig, name) for contig, one in zip(contigs, firsts, strict=True) for name in +one.common
-    }
-    lacking = {
-        name: [c for c in dict.fromkeys(contigs) if (c, name) not in seen] for name in archaic
-    }
-    return replace(calls, lacking={name: own for name, own in lacking.items() if own})
-
-
-def _check_rare_variants(chunks: Sequence[Found], has_archaic: bool) -> None:
-    """Sequence data have dozens of times more informative sites than these bounds."""
-    common, absent = (
-        sum((getattr(c, x) for c in chunks), Counter[str]()) for x in ("common", "absent")
+    if chunks:
+        workers = min(local_workers(jobs), len(chunks) * len(batches))
+        _check_memory(job, max(chunks, key=lambda chunk: chunk.length), len(batches[0]), workers)
+    found = parallel_map(
+        partial(call_chunk, job),
+        product(chunks, batches),
+        jobs=jobs,
+        progress=progress,
+        store=store,
+        key=fingerprint(job) if store else None,
     )
+    tally = Assembly(list(archaic), sites=sites, posterior=posterior)
+    for chunk in chunks:
+        tally.add(chunk.contig, list(islice(found, len(batches))))
+    next(found, None)  # Lets the workers' pool close.
+    if model != "csd":
+        _check_rare_variants(tally.common, tally.absent, bool(archaic))
+    return tally.calls()
+
+
+def _check_memory(job: Job, chunk: Region, targets: int, workers: int) -> None:
+    probe = Region(chunk.contig, chunk.start, min(chunk.start + PROBE, chunk.end))
+    density = len(job.source.read(probe, job.outgroup[:1]).positions) / probe.length
+    people = targets + len(job.outgroup) + sum(map(len, job.archaic.values()))
+    size = BYTES_A_CALL * people * density * (chunk.length + 2 * FLANK)
+    require_workers(size, workers, "Take a smaller --outgroup, or fewer people for --target.")
+
+
+def _check_rare_variants(common: Counter[str], absent: Counter[str], has_archaic: bool) -> None:
+    """Sequence data have dozens of times more informative sites than these bounds."""
     for name, count in common.items():
         if count >= 2_000 and absent[name] < count * (0.005 if has_archaic else 0.0005):
             raise InputError(

@@ -1,15 +1,22 @@
 """The result of a call, put together from its chunks."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from support.tracts.chunk import Found, Row
 
 PLACE = ["chrom", "start", "end", "sample", "haplotype"]
+TRACT_COLUMNS = [*PLACE, "source", "posterior", "sites"]
+SITE_COLUMNS = [*PLACE, "allele", "archaic"]
+POSTERIOR_COLUMNS = [*PLACE, "posterior"]
 UNDECIDED = "undecided"
+
+Sink = Callable[[pd.DataFrame], object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,42 +63,97 @@ class Calls:
         return [*lines, f"Tracts: {sources}. They cover {self.fraction:.2%} of the {examined}."]
 
 
-def assemble(
-    chunks: Sequence[Found], records: Counter[str], sources: Sequence[str], contigs: Sequence[str]
-) -> Calls:
-    """Join the chunks' results. `sources` are the archaic populations, in the chunks' order."""
-    place = {name: i for i, name in enumerate(contigs)}
+class Assembly:
+    """Takes the chunks' results from left to right, and keeps no more of them than it must.
 
-    def table(rows: Iterable[Row], *further: str) -> pd.DataFrame:
-        ordered = sorted(rows, key=lambda row: (place[row[0]], row[1], *row[3:5]))
-        return pd.DataFrame(ordered, columns=[*PLACE, *further], dtype=None if ordered else int)
+    `sources` are the archaic populations, in the chunks' order.
+    """
 
-    def carriers(has: Sequence[int]) -> str:
-        return ",".join(name for name, x in zip(sources, has, strict=False) if x == 1) or "."
+    def __init__(
+        self, sources: Sequence[str], *, sites: bool | Sink, posterior: bool | Sink
+    ) -> None:
+        self.common, self.absent = Counter[str](), Counter[str]()
+        self._sources, self._records = sources, Counter[str]()
+        self._examined = Counter[tuple[str, str, str, str]]()
+        self._seen: dict[str, set[str]] = {}
+        """By contig, the archaic populations that have a usable site on it."""
+        self._pieces: list[Row] = []
+        self._tracts: list[pd.DataFrame] = []
+        self._sites: list[pd.DataFrame] = []
+        self._runs: list[pd.DataFrame] = []
+        self._put_sites = sites if callable(sites) else self._sites.append
+        self._put_runs = posterior if callable(posterior) else self._runs.append
 
-    tracts = (
-        (
-            *row[:5],
-            _name_source(row[8:], row[7], sources),
-            round(row[5] / (row[2] - row[1]), 4),
-            row[6],
+    def add(self, contig: str, batches: Sequence[Found]) -> None:
+        """Take one chunk's results, for each batch of people."""
+        if contig not in self._seen:
+            self._end_contig()
+        self._records += batches[0].records
+        self.common.update(batches[0].common)
+        self.absent.update(batches[0].absent)
+        self._seen.setdefault(contig, set()).update(+batches[0].common)
+        for batch in batches:
+            self._pieces += batch.pieces
+            self._examined.update(batch.examined)
+            if batch.posterior:
+                self._put_runs(_run_table(batch.posterior))
+        if sites := [(*row[:6], self._carriers(row[6:])) for one in batches for row in one.sites]:
+            self._put_sites(_table(sites, SITE_COLUMNS))
+
+    def calls(self) -> Calls:
+        """The result, once every chunk has been added."""
+        self._end_contig()
+        lacking = {
+            name: [contig for contig, seen in self._seen.items() if name not in seen]
+            for name in self._sources
+        }
+        return Calls(
+            tracts=_stacked(self._tracts, TRACT_COLUMNS),
+            sites=_stacked(self._sites, SITE_COLUMNS),
+            posterior=_stacked(self._runs, POSTERIOR_COLUMNS),
+            examined=pd.DataFrame(
+                [(*key, bases) for key, bases in self._examined.items()],
+                columns=["sample", "haplotype", "model", "reason", "bases"],
+            ),
+            sites_used=self._records[""],
+            left_out={why: count for why, count in self._records.items() if why},
+            lacking={name: contigs for name, contigs in lacking.items() if contigs},
         )
-        for row in _joined(row for chunk in chunks for row in chunk.pieces)
-    )
-    sites = ((*row[:6], carriers(row[6:])) for chunk in chunks for row in chunk.sites)
-    runs = [pd.DataFrame(run) for chunk in chunks for run in chunk.posterior]
-    examined = sum((chunk.examined for chunk in chunks), Counter[tuple[str, str, str, str]]())
-    return Calls(
-        tracts=table(tracts, "source", "posterior", "sites"),
-        sites=table(sites, "allele", "archaic"),
-        posterior=pd.concat(runs, ignore_index=True) if runs else table([], "posterior"),
-        examined=pd.DataFrame(
-            [(*key, bases) for key, bases in examined.items()],
-            columns=["sample", "haplotype", "model", "reason", "bases"],
-        ),
-        sites_used=records[""],
-        left_out={why: count for why, count in records.items() if why and count},
-    )
+
+    def _end_contig(self) -> None:
+        tracts = [
+            (
+                *row[:5],
+                _name_source(row[8:], row[7], self._sources),
+                round(row[5] / (row[2] - row[1]), 4),
+                row[6],
+            )
+            for row in _joined(self._pieces)
+        ]
+        self._tracts += [_table(tracts, TRACT_COLUMNS)] if tracts else []
+        self._pieces = []
+
+    def _carriers(self, has: Sequence[int]) -> str:
+        return ",".join(name for name, x in zip(self._sources, has, strict=False) if x == 1) or "."
+
+
+def _table(rows: list[Row], columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(sorted(rows, key=lambda row: (row[1], *row[3:5])), columns=columns)
+
+
+def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame([], None, columns, int)
+
+
+def _run_table(runs: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """One table of many haplotypes' runs, in each of which a name stands once."""
+    lengths = [len(run["start"]) for run in runs]
+    table = {}
+    for name in POSTERIOR_COLUMNS:
+        own = [run[name] for run in runs]
+        named = isinstance(own[0], str)
+        table[name] = np.array(own, dtype=object).repeat(lengths) if named else np.hstack(own)
+    return pd.DataFrame(table)
 
 
 def _joined(pieces: Iterable[Row]) -> Iterable[Row]:
