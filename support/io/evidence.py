@@ -1,6 +1,9 @@
 """Read counts (AD), likelihoods (GL or PL) and posteriors (GP) from a VCF or BCF file."""
 
-from collections.abc import Collection, Iterable, Sequence
+import pickle
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,7 @@ from support.core.errors import InputError
 from support.core.genotypes import sample_indices
 from support.core.reads import Evidence
 from support.core.regions import Region, contig_key
+from support.core.scratch import scratch_folder
 from support.io._files import PathLike
 from support.io._htslib import open_vcf
 from support.io.trees import is_tree_file
@@ -18,6 +22,11 @@ from support.io.vcf import IndexedVcf, VcfHeader, index_paths, open_vcf_file
 
 FIELDS = {"AD": 2, "GL": 3, "PL": 3, "GP": 3}
 """The fields that are read, and the numbers that each has for a diploid at a two-allele site."""
+
+_BLOCK_CALLS = 2**17
+
+_Block = dict[str, NDArray[Any]]
+"""Positions, alleles and fields of records that follow each other on one contig."""
 
 
 def read_evidence(
@@ -29,43 +38,103 @@ def read_evidence(
 ) -> Evidence:
     """The `fields` at the two-allele SNPs of `region`, for those of `samples` who are in the file.
 
-    A file whose header declares none of them gives no sites, and is not read further.
+    To read many regions, open an :class:`EvidenceFile` once.
     """
-    path = Path(path)
-    names = () if is_tree_file(path) else VcfHeader(path).samples
-    people = names if samples is None else tuple(name for name in samples if name in set(names))
-    positions, alleles = list[int](), list[tuple[str, str]]()
-    rows: dict[str, list[NDArray[np.float64]]] = {field: [] for field in FIELDS}
-    if people and (declared := _declared(path, fields)):
-        index = open_vcf_file(path, ()) if index_paths(path) else None
-        with open_vcf(path, people) as vcf:
-            columns = sample_indices(vcf.samples, people)
-            for variant in _snps(vcf, index, region):
-                positions.append(variant.POS - 1)
-                alleles.append((variant.REF.upper(), variant.ALT[0].upper()))
-                for field in declared:
-                    rows[field].append(_values(path, variant, field, len(vcf.samples))[columns])
-    # Two records at one position are a site with more alleles, which the calls leave out too.
-    unique, first, counts = np.unique(
-        np.array(positions, dtype=np.int64), return_index=True, return_counts=True
-    )
-    kept = first[counts == 1]
-    values = {
-        field: np.array(own)[kept] if own else np.full((len(kept), len(people), width), np.nan)
-        for (field, width), own in zip(FIELDS.items(), rows.values(), strict=True)
-    }
-    logs = np.where(np.isnan(values["GL"]), -values["PL"] / 10, values["GL"])
-    likelihoods = 10 ** (logs - logs.max(axis=2, keepdims=True))
-    likelihoods[(likelihoods == 1).all(axis=2)] = np.nan  # How callers write "no reads".
-    return Evidence(
-        region.contig,
-        unique[counts == 1],
-        np.array(alleles, dtype="S1").reshape(-1, 2)[kept],
-        people,
-        values["AD"],
-        likelihoods,
-        _chances(path, values["GP"], unique[counts == 1], people),
-    )
+    return EvidenceFile(path, samples, fields=fields).read(region)
+
+
+class EvidenceFile:
+    """A file that is read through its index or, without one, parsed once into a scratch folder.
+
+    One whose header declares none of `fields` gives no sites, and is not read further.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        samples: Sequence[str] | None = None,
+        *,
+        fields: Collection[str] = tuple(FIELDS),
+    ) -> None:
+        self.path = Path(path)
+        names = () if is_tree_file(self.path) else VcfHeader(self.path).samples
+        known = set(names)
+        self.people = names if samples is None else tuple(own for own in samples if own in known)
+        self.fields = _declared(self.path, fields) if self.people else []
+        opened = open_vcf_file(self.path, ()) if self.fields and index_paths(self.path) else None
+        self.index = opened if isinstance(opened, IndexedVcf) else None
+        self.stored: list[tuple[Region, Path]] = []
+        if self.fields and not self.index:
+            folder = scratch_folder()
+            with open_vcf(self.path, self.people) as vcf:
+                for number, (contig, block) in enumerate(self._parse(vcf, vcf)):
+                    first, last = int(block["POS"].min()), int(block["POS"].max())
+                    self.stored.append((Region(contig, first, last + 1), folder / str(number)))
+                    self.stored[-1][1].write_bytes(zlib.compress(pickle.dumps(block), level=1))
+
+    def read(self, region: Region) -> Evidence:
+        """The evidence at the two-allele SNPs of `region`."""
+        blocks = self._blocks(region)
+        positions = np.concatenate([np.zeros(0, np.int64), *(own["POS"] for own in blocks)])
+        # Two records at one position are a site with more alleles, which the calls leave out too.
+        unique, first, counts = np.unique(positions, return_index=True, return_counts=True)
+        kept = first[(counts == 1) & (region.start <= unique) & (unique < region.end)]
+
+        def column(name: str, *shape: int, absent: float | bytes = np.nan) -> NDArray[Any]:
+            if not blocks or name not in blocks[0]:
+                return np.full((len(kept), *shape), absent)
+            return np.asarray(np.concatenate([own[name] for own in blocks])[kept])
+
+        values = {
+            field: column(field, len(self.people), width).astype(np.float64)
+            for field, width in FIELDS.items()
+        }
+        logs = np.where(np.isnan(values["GL"]), -values["PL"] / 10, values["GL"])
+        likelihoods = 10 ** (logs - logs.max(axis=2, keepdims=True))
+        likelihoods[(likelihoods == 1).all(axis=2)] = np.nan  # How callers write "no reads".
+        return Evidence(
+            region.contig,
+            positions[kept],
+            column("alleles", 2, absent=b"N"),
+            self.people,
+            values["AD"],
+            likelihoods,
+            _chances(self.path, values["GP"], positions[kept], self.people),
+        )
+
+    def _blocks(self, region: Region) -> list[_Block]:
+        key = contig_key(region.contig)
+        if not self.index:
+            return [
+                pickle.loads(zlib.decompress(file.read_bytes()))
+                for span, file in self.stored
+                if span.contig == key and span.start < region.end and region.start < span.end
+            ]
+        inside = self.index.extents.get(key, Region(key, 0, 0)).clip(region)
+        if not inside.length:
+            return []
+        with open_vcf(self.path, self.people) as vcf:
+            vcf.set_index(str(self.index.index_path))
+            return [block for _, block in self._parse(vcf, vcf(str(inside)))]
+
+    def _parse(self, vcf: Any, variants: Iterable[Any]) -> Iterator[tuple[str, _Block]]:
+        """The two-allele SNPs among `variants`, in blocks, each with its contig's key."""
+        columns, width = sample_indices(vcf.samples, self.people), len(vcf.samples)
+        for contig, snps in groupby(filter(_is_snp, variants), lambda variant: variant.CHROM):
+            rows = (
+                (
+                    own.POS - 1,
+                    (own.REF.upper(), own.ALT[0].upper()),
+                    *(_values(self.path, own, field, width)[columns] for field in self.fields),
+                )
+                for own in snps
+            )
+            while some := list(islice(rows, max(1, _BLOCK_CALLS // width))):
+                positions, alleles, *values = zip(*some, strict=True)
+                block = {"POS": np.array(positions, np.int64), "alleles": np.array(alleles, "S1")}
+                for field, own in zip(self.fields, values, strict=True):
+                    block[field] = np.array(own, np.float32)
+                yield contig_key(contig), block
 
 
 def _declared(path: Path, fields: Collection[str]) -> list[str]:
@@ -73,18 +142,10 @@ def _declared(path: Path, fields: Collection[str]) -> list[str]:
         return [field for field in fields if f"##FORMAT=<ID={field}," in vcf.raw_header]
 
 
-def _snps(vcf: Any, index: object, region: Region) -> Iterable[Any]:
-    variants, key = vcf, contig_key(region.contig)
-    if isinstance(index, IndexedVcf):
-        vcf.set_index(str(index.index_path))
-        inside = index.extents.get(key, Region(key, 0, 0)).clip(region)
-        variants = vcf(str(inside)) if inside.length else ()
-    for variant in variants:
-        wanted = region.start < variant.POS <= region.end and contig_key(variant.CHROM) == key
-        if wanted and not variant.FILTER and len(variant.ALT) == 1:
-            bases = {variant.REF.upper(), variant.ALT[0].upper()}
-            if len(bases & set("ACGT01")) == 2:
-                yield variant
+def _is_snp(variant: Any) -> bool:
+    if variant.FILTER or len(variant.ALT) != 1:
+        return False
+    return len({variant.REF.upper(), variant.ALT[0].upper()} & set("ACGT01")) == 2
 
 
 def _values(path: Path, variant: Any, field: str, people: int) -> NDArray[np.float64]:
@@ -117,9 +178,8 @@ def _chances(
     written[(written == 0).all(axis=2)] = np.nan
     chances = 10 ** (-written / 10) if (written > 1.01).any() else written
     total = chances.sum(axis=2, keepdims=True)
-    for site, person in np.argwhere((abs(total[..., 0] - 1) > 0.25) | (written < 0).any(axis=2))[
-        :1
-    ]:
+    broken = (abs(total[..., 0] - 1) > 0.25) | (written < 0).any(axis=2)
+    for site, person in np.argwhere(broken)[:1]:
         raise InputError(
             f"{path} at position {positions[site] + 1}: the GP of {people[person]} is not three "
             "chances that add up to 1, written plainly or as Phred scores. Correct the record."

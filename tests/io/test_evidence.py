@@ -1,18 +1,22 @@
 import gzip
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
 
 from support.core.errors import InputError
 from support.core.regions import Region
-from support.io.evidence import read_evidence
+from support.io import evidence
+from support.io.evidence import EvidenceFile, read_evidence
 
 NAN = [np.nan] * 3
 TYPES = {"AD": "Integer", "GL": "Float", "PL": "Integer", "GP": "Float"}
 
 
 def vcf(path, fields, *records, types=TYPES):
-    lines = ["##fileformat=VCFv4.2", '##FORMAT=<ID=GT,Number=1,Type=String,Description="">']
+    lines = ["##fileformat=VCFv4.2", "##contig=<ID=chr9>"]
+    lines += ['##FORMAT=<ID=GT,Number=1,Type=String,Description="">']
     lines += [
         f'##FORMAT=<ID={f},Number=.,Type={types[f]},Description="">' for f in fields.split(":")
     ]
@@ -45,6 +49,28 @@ def test_fields_come_in_the_order_asked_for(tmp_path, name, types):
     np.testing.assert_array_equal(found.reads, [[NAN[:2], [2, 1]], [[0, 4], [0, 0]]])
     np.testing.assert_allclose(found.likelihoods, [[NAN, [0.1, 1, 0.01]], [NAN, NAN]])
     np.testing.assert_allclose(found.posteriors, [[NAN, [0.1, 0.8, 0.1]], [[0, 0, 1], NAN]], 1e-6)
+
+
+def test_a_file_without_an_index_is_parsed_once_and_read_in_any_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(evidence, "_BLOCK_CALLS", 6)
+    records = [f"{i} C T 0/1:{i},1 0/0:0,{i}" for i in (1, 2, 3, 3, 5, 6, 7, 8)]
+    file = EvidenceFile(path := vcf(tmp_path / "x.vcf", "AD", *records))
+    path.unlink()
+    for text, expected in [("9:6-7", [6, 7]), ("chr9:2-5", [2, 5]), ("9:4-4", []), ("8", [])]:
+        found = file.read(Region.parse(text))
+        assert list(found.positions + 1) == list(found.reads[:, 0, 0]) == expected
+
+
+@pytest.mark.skipif(not shutil.which("bcftools"), reason="needs bcftools")
+def test_an_index_changes_nothing(tmp_path):
+    records = [f"{i} C T 0/1:0.1,0.{i},0.{9 - i} 0/0:1,0,0" for i in range(1, 9)]
+    plain, packed = vcf(tmp_path / "x.vcf", "GP", *records), tmp_path / "x.vcf.gz"
+    subprocess.run(["bcftools", "view", "-Oz", "-o", packed, plain], check=True)
+    subprocess.run(["bcftools", "index", packed], check=True)
+    assert EvidenceFile(packed).index
+    one, other = (read_evidence(path, Region.parse("9:3-6")) for path in (plain, packed))
+    assert list(one.positions) == list(other.positions) == [2, 3, 4, 5]
+    np.testing.assert_array_equal(one.posteriors, other.posteriors)
 
 
 def test_phred_scores_give_the_same_numbers(tmp_path):
