@@ -1,11 +1,8 @@
 """The bank: simulated sweeps for one design, by frequency, fitted at a region's site pattern."""
 
-import hashlib
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property, partial
-from importlib import metadata, resources
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from support.core.errors import InputError
+from support.core.fingerprint import fingerprint
 from support.core.parallel import Progress, parallel_map
 from support.core.regions import Region
 from support.timing._counts import UNKNOWN
@@ -107,16 +105,9 @@ class Bank:
         if self.folder is None:
             return None
         graph, design = self.design.graph.asdict(), self.design
-        sources = sorted(resources.files(__package__).iterdir(), key=lambda file: file.name)
-        described = [
-            [graph[part] for part in ("demes", "migrations", "pulses")],
-            [asdict(own) for own in design.populations],
-            [design.archaic, design.outgroup, self.seed],
-            [metadata.version(library) for library in ("numpy", "numba")],
-            [file.read_text(encoding="utf-8") for file in sources if file.name.endswith(".py")],
-        ]
-        key = hashlib.sha256(json.dumps(described, default=float).encode()).hexdigest()[:16]
-        return Path(self.folder, f"format-{FORMAT}", key)
+        history = [graph[part] for part in ("demes", "migrations", "pulses")]
+        key = fingerprint([history, design.populations, design.archaic, design.outgroup, self.seed])
+        return Path(self.folder, f"format-{FORMAT}", key[:16])
 
     @cached_property
     def neutral(self) -> pd.DataFrame:

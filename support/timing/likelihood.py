@@ -22,6 +22,10 @@ BIN = 1e-5
 _OFFSET = 2e-4
 
 
+class NotRisen(InputError):
+    """The allele is no commoner than the pulse made it, so no sweep leads to it."""
+
+
 @dataclass(frozen=True)
 class Grid:
     """The selection coefficients and waiting times that are tried. The first wait is 0."""
@@ -117,7 +121,7 @@ def _parameters(classes: Classes, neutral: NDArray[np.float64], variant: Variant
     design, high, counts = classes.design, classes.high, classes.chromosomes
     x = min(classes.final_frequency, 1 - 1 / (2 * design.size))
     if x <= design.pulse_fraction:
-        raise InputError(f"The allele, at {x:.3f}, has not risen above the pulse's proportion.")
+        raise NotRisen(f"The allele, at {x:.3f}, has not risen above the pulse's proportion.")
     others = design.recipient & ~np.eye(len(high), dtype=bool)
     shares = design.shares * np.outer(high, high)
     donors = shares > 0

@@ -1,7 +1,8 @@
 """From a source of genotypes to a design, a neutral matrix and a window."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import demes
@@ -13,9 +14,9 @@ from support.core.errors import InputError
 from support.core.frequencies import allele_counts
 from support.core.genetic_map import GeneticMap
 from support.core.genotypes import ABSENT, Genotypes, GenotypeSource
-from support.core.intervals import Mask, on_contig
+from support.core.intervals import Intervals, Mask, on_contig
 from support.core.memory import require_memory
-from support.core.parallel import Progress
+from support.core.parallel import Progress, parallel_map
 from support.core.reads import Evidence
 from support.core.regions import Region, find_contig
 from support.core.trees import as_source
@@ -231,26 +232,40 @@ def estimate_neutral(
     *,
     neutral_sites: Mask | None = None,
     evidence: EvidenceReader | None = None,
+    jobs: int = 1,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
     """The neutral F, from all sites or those inside `neutral_sites`, filtered as a window's are."""
-    source, design = as_source(genotypes), sampling.design
-    chunks = chunks_of(source, None)
+    source = as_source(genotypes)
+    pieces: list[tuple[Region, Intervals | None]] = []
+    for chunk in chunks_of(source, None):
+        if neutral_sites is None:
+            pieces.append((chunk, None))
+        elif len(inside := on_contig(neutral_sites, chunk.contig).within(chunk)):
+            pieces.append((chunk, inside))
+    if neutral_sites is not None and not pieces:
+        spans = ", ".join(map(str, source.regions()[:5]))
+        raise InputError(
+            f"The neutral sequence, on {', '.join(list(neutral_sites)[:5]) or 'no contig'}, misses "
+            f"all the genotypes, which lie in {spans}. Check the contigs' names and the build."
+        )
+    job = partial(_neutral_chunk, source, sampling, evidence)
+    return coancestry(sampling.design, parallel_map(job, pieces, jobs=jobs, progress=progress))
 
-    def counted() -> Iterator[tuple[NDArray[np.float64], NDArray[np.float64]]]:
-        for done, chunk in enumerate(chunks):
-            if progress:
-                progress(done, len(chunks))
-            inside = None if neutral_sites is None else on_contig(neutral_sites, chunk.contig)
-            if inside is not None and not len(inside.within(chunk)):
-                continue
-            calls = source.read(chunk, sampling.people)
-            doses = _doses(calls, design, evidence(chunk) if evidence else ())[1]
-            window = Window(design, chunk, calls.positions, np.zeros(len(calls.positions)), doses)
-            kept = usable(design, window.frequencies)
-            if inside is not None:
-                kept &= inside.contains(calls.positions)
-            called = np.add.reduceat(doses != UNKNOWN, design.offsets[:-1], dtype=np.float64)
-            yield window.frequencies[:, kept], called[:, kept]
 
-    return coancestry(design, counted())
+def _neutral_chunk(
+    source: GenotypeSource,
+    sampling: Sampling,
+    evidence: EvidenceReader | None,
+    piece: tuple[Region, Intervals | None],
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Populations by a piece's usable sites: frequencies, and called chromosomes."""
+    design, (chunk, inside) = sampling.design, piece
+    calls = source.read(chunk, sampling.people)
+    doses = _doses(calls, design, evidence(chunk) if evidence else ())[1]
+    window = Window(design, chunk, calls.positions, np.zeros(len(calls.positions)), doses)
+    kept = usable(design, window.frequencies)
+    if inside is not None:
+        kept &= inside.contains(calls.positions)
+    called = np.add.reduceat(doses[:, kept] != UNKNOWN, design.offsets[:-1], dtype=np.float64)
+    return window.frequencies[:, kept], called

@@ -1,5 +1,6 @@
 """The choice of partition site, and the raw estimate there."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,14 @@ from numpy.typing import NDArray
 
 from support.core.errors import InputError
 from support.timing.classes import Classes
-from support.timing.likelihood import Grid, Surface, Variant, likelihood_surface, neutral_matrix
+from support.timing.likelihood import (
+    Grid,
+    NotRisen,
+    Surface,
+    Variant,
+    likelihood_surface,
+    neutral_matrix,
+)
 from support.timing.sites import archaic_frequencies
 from support.timing.window import Window
 
@@ -83,10 +91,15 @@ def search(
     settings = settings or Settings()
     if isinstance(neutral, pd.DataFrame):
         neutral = neutral_matrix(neutral, window.design)
-    fits = [
-        fit_site(window, neutral, site, settings=settings)
-        for site in partition_sites(window, settings.partitions)
-    ]
+    fits = []
+    for site in partition_sites(window, settings.partitions):
+        with suppress(NotRisen):
+            fits.append(fit_site(window, neutral, site, settings=settings))
+    if not fits:
+        raise NoCandidate(
+            f"In {window.region} no candidate's mean frequency is above the pulse's proportion, "
+            f"{window.design.pulse_fraction:g}, so there is no sweep to date."
+        )
     best = max(fits, key=lambda fit: fit.surface.support)
     if not best.surface.support > 0:
         raise NoCandidate(

@@ -1,10 +1,12 @@
 import shutil
 from io import StringIO
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from support.cli import main
+from support.timing import bank
 
 GRAPH = """
 time_units: generations
@@ -59,7 +61,7 @@ def rewrite(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-def test_a_calibrated_fit_keeps_its_bank(fit, tmp_path):
+def test_a_calibrated_fit(fit, tmp_path):
     options = f"--region {REGION} --bank bank --replicates 36 --partitions 1"
     status, out, err = fit(f"{options} --plot fit.png --surface cells.tsv")
     row = table(out).iloc[0]
@@ -75,10 +77,45 @@ def test_a_calibrated_fit_keeps_its_bank(fit, tmp_path):
     assert cells.log_lr.max() - immediate == pytest.approx(row.log_clr, abs=0.01)
     assert (tmp_path / "fit.png").stat().st_size
 
-    stored = {file: file.stat().st_mtime_ns for file in tmp_path.glob("bank/format-1/**/*.pkl")}
-    assert stored
-    assert fit(options)[1] == out
-    assert stored == {f: f.stat().st_mtime_ns for f in tmp_path.glob("bank/format-1/**/*.pkl")}
+
+def test_a_stopped_fit_goes_on_and_takes_no_other_runs_work(fit, monkeypatch, tmp_path):
+    search, searched, stop_at = bank.search, [], [15]
+
+    def counted(*arguments, **options):
+        searched.append(1)
+        if len(searched) in stop_at:
+            stop_at.clear()
+            raise KeyboardInterrupt
+        return search(*arguments, **options)
+
+    def run(options, stop=None):
+        searched.clear()
+        stop_at[:] = [stop]
+        status, out, _ = fit(f"--region {REGION} --replicates 36 --partitions 1 {options}")
+        return status, out, len(searched)
+
+    monkeypatch.setattr(bank, "search", counted)
+    _, whole, everything = run("--bank other")
+    assert everything == 72
+    assert run("--bank bank --out fit.tsv", stop=15)[0] == 130
+    assert not (tmp_path / "fit.tsv").exists()
+    assert run("--bank bank") == (0, whole, 72 - 2 * bank.BATCH)
+    assert run("--bank bank") == (0, whole, 0)
+    assert list(tmp_path.glob("bank/format-1/*"))
+
+    # Each of these is stopped at its first search, which it would not reach from stored work.
+    for option in ("--variant published", "--rate 1.1e-8", "--seed 2", "--leave-out north"):
+        assert run(f"--bank bank {option}", stop=1) == (130, "", 1)
+    rewrite(tmp_path / "graph.yaml", "start_size: 500", "start_size: 600")
+    assert run("--bank bank", stop=1) == (130, "", 1)
+
+
+def test_one_bad_region_does_not_lose_the_others(fit, tmp_path):
+    (tmp_path / "some.bed").write_text("7\t0\t100\n1\t150000\t250000\n")
+    status, out, err = fit("--regions some.bed --replicates 0 --partitions 1 --plot all.png")
+    assert (status, list(table(out).region)) == (2, [REGION])
+    assert "Cannot date 7:1-100" in err
+    assert (tmp_path / "all.png").exists()
 
 
 def test_scan_feeds_a_batch_and_an_empty_region_is_passed_over(fit, capsys, tmp_path):
@@ -131,6 +168,10 @@ def test_neutral_writes_what_fit_reads(fit, capsys):
     matrix = pd.read_csv("neutral.tsv", sep="\t", index_col=0)
     assert matrix.loc["cave", "south"] == 0 < matrix.loc["cave", "island"]
     assert fit(f"--region {REGION} --replicates 0")[0] == 0
+    Path("elsewhere.bed").write_text("scaffold9\t0\t1000\n")
+    status, _, err = run(capsys, "neutral", *given.split(), "--regions", "elsewhere.bed")
+    assert status == 2
+    assert "on scaffold9, misses all the genotypes, which lie in 1:" in err
 
 
 def test_frequencies_use_reads_and_posteriors(tmp_path, monkeypatch, capsys):

@@ -137,6 +137,24 @@ def test_regions_without_a_candidate_say_why(sweep_window, other_neutral):
         timing.search(replace(rare, region=Region("1")), other_neutral)
 
 
+def test_a_partition_no_commoner_than_the_pulse_is_passed_over(sweep_window, other_neutral):
+    window, rare = sweep_window.window, sweep_window.site + 1
+    design, doses = replace(window.design, pulse_fraction=0.12), window.doses.copy()
+    doses[:, rare] = 0
+    # 1 of 20, 5 of 24 and 2 of 24 chromosomes: a candidate, with a mean frequency of 0.114.
+    for first, carriers in zip(design.offsets, [2, 0, 1, 5, 2], strict=False):
+        doses[first : first + carriers, rare] = doses.max()
+    window = replace(window, design=design, doses=doses)
+
+    def search(first):
+        region = Region("1", window.positions[first], window.positions[rare] + 1)
+        return timing.search(replace(window, region=region), other_neutral)
+
+    assert [site for site, _, _ in search(sweep_window.site).tried] == [sweep_window.site]
+    with pytest.raises(timing.NoCandidate, match="above the pulse's proportion"):
+        search(rare)
+
+
 def test_robustness_changes_one_thing_at_a_time(sweep_window, other_neutral):
     fit = timing.search(sweep_window.window, other_neutral, settings=timing.Settings(partitions=1))
     table = timing.robustness(fit, other_neutral).set_index("change")
