@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from support.cli.figures import draw
 from support.cli.inputs import open_cohort
 from support.cli.options import Files, Jobs, Map, Out, Plot, RegionText, Samples, Seed
 from support.cli.terminal import progress_bar, say
@@ -42,23 +43,6 @@ Mafs = Annotated[
 Population = Annotated[
     str | None, Option(metavar="POP", help="The people to use. [default: everyone]")
 ]
-
-
-def _check_paths(out: Path | None, plot: Path | None, *inputs: Path | None) -> None:
-    from support import io
-
-    io.check_outputs([out, plot], inputs)
-    if plot:
-        io.figure_format(plot)
-
-
-def _draw(plot: Path | None, name: str, *arguments: Any) -> None:
-    if plot:
-        from support import io
-        from support.plot import architecture, use_style
-
-        use_style()
-        io.write_figure(getattr(architecture, name)(*arguments), plot)
 
 
 def _used(snps: int, left_out: Mapping[str, int]) -> str:
@@ -111,10 +95,11 @@ def fit(
     gives no answer has NA.
 
     \b
-    archaic architecture simulate --drift 0.1 --out trait.tsv
-    archaic architecture simulate --drift 0.1 --snps 50000 --seed 2 --out panel.tsv
-    archaic architecture fit trait.tsv --drift 0.1
-    archaic architecture fit trait.tsv --panel panel.tsv --maf 0.01 --maf 0.05
+    Example:
+      archaic architecture simulate --drift 0.1 --out trait.tsv
+      archaic architecture simulate --drift 0.1 --snps 50000 --seed 2 --out panel.tsv
+      archaic architecture fit trait.tsv --drift 0.1
+      archaic architecture fit trait.tsv --panel panel.tsv --maf 0.01 --maf 0.05
     """
     from dataclasses import replace
 
@@ -123,7 +108,7 @@ def fit(
     from support import architecture, io
     from support.io.effects import read_effects
 
-    _check_paths(out, plot, table, panel)
+    io.check_outputs([out, plot], [table, panel])
     drifts: list[float | None] = [*dict.fromkeys(drift)] if drift else [None]
     settings = list(product(drifts, dict.fromkeys(maf or [0.0])))
     for assumed, threshold in settings:
@@ -170,7 +155,7 @@ def fit(
     varied = [name for name, own in (("maf", maf), ("drift", drift)) if len(own or ()) > 1]
     columns = ["parameter", "mean", "sd", "q05", "q50", "q95", *varied]
     io.write_table(pd.concat(tables)[columns], out)
-    _draw(plot, "plot_fits", fits)
+    draw(plot, "architecture.plot_fits", fits)
 
 
 @app.command()
@@ -209,14 +194,15 @@ def simulate(
     The columns are p, f and beta, or beta and the populations of --frequencies.
 
     \b
-    archaic architecture simulate -S -0.5 --drift 0.2 --people 50000 --out trait.tsv
+    Example:
+      archaic architecture simulate -S -0.5 --drift 0.2 --people 50000 --out trait.tsv
     """
     import numpy as np
 
     from support import architecture, io
     from support.io.effects import read_frequencies
 
-    _check_paths(out, plot, frequencies)
+    io.check_outputs([out, plot], [frequencies])
     trait, rng = architecture.Trait(exponent, sigma, lowest), np.random.default_rng(seed)
     if frequencies is None:
         table = architecture.simulate(
@@ -239,7 +225,7 @@ def simulate(
         table = architecture.add_noise(table, people=people, h2=h2, studied=target, seed=rng)
         say(f"Left out {snps - len(table):,} that are too rare for a study of {people:,} people.")
     io.write_table(table, out)
-    _draw(plot, "plot_trait", table, source, target)
+    draw(plot, "architecture.plot_trait", table, source, target)
 
 
 @app.command()
@@ -265,13 +251,14 @@ def heritability(
     Real populations do not share an environment: this isolates what allele frequencies alone do.
 
     \b
-    archaic architecture simulate --out trait.tsv
-    archaic architecture heritability trait.tsv --maf 0 --maf 0.05
+    Example:
+      archaic architecture simulate --out trait.tsv
+      archaic architecture heritability trait.tsv --maf 0 --maf 0.05
     """
     from support import architecture, io
     from support.io.effects import read_frequencies
 
-    _check_paths(out, plot, table)
+    io.check_outputs([out, plot], [table])
     read = read_frequencies(
         table, [source, *(population or ())], others=not population, effects=True
     )
@@ -290,7 +277,7 @@ def heritability(
     )
     say(f"Heritability lies between {result['h2'].min():.3f} and {result['h2'].max():.3f}.")
     io.write_table(result, out)
-    _draw(plot, "plot_heritability", result)
+    draw(plot, "architecture.plot_heritability", result)
 
 
 @app.command()
@@ -315,7 +302,9 @@ def resample(
     """Make new people as mosaics of phased haplotypes, in the manner of HAPGEN2.
 
     \b
-    archaic architecture resample phased.vcf.gz --people 1000 --out copies.vcf.gz
+    Example:
+      archaic two-locus simulate --size 10000 --length 1000000 --out demo
+      archaic architecture resample demo/genotypes.vcf.gz --people 1000 --out copies.vcf.gz
     """
     from support import architecture, io
 
@@ -370,11 +359,13 @@ def bayes_s(
     so its S describes these people. Columns r_hat and ess say whether the chains have mixed.
 
     \b
-    archaic architecture bayes-s people.vcf.gz --pheno traits.tsv --plot traces.png
+    Example:
+      archaic heritability simulate --people 500 --chromosomes 2 --causal 50 --out cohort
+      archaic architecture bayes-s cohort/cohort.bed --pheno cohort/traits.pheno --trait trait1
     """
     import numpy as np
 
-    from support import architecture
+    from support import architecture, io
     from support.core.packed import as_packed
     from support.io import phenotypes, plink, write_table
 
@@ -382,10 +373,10 @@ def bayes_s(
     source: GenotypeSource
     if all(file.suffix == ".bed" for file in files):
         parts = [part for file in files for part in plink.plink_files(file)]
-        _check_paths(out, plot, pheno, covar, *parts)
+        io.check_outputs([out, plot], [pheno, covar, *parts])
         source = plink.open_plink(files)
     else:
-        _check_paths(out, plot, pheno, covar)
+        io.check_outputs([out, plot], [pheno, covar])
         cohort = open_cohort(files, None, [], outputs=[out, plot])
         _say_all(cohort.notes)
         source = cohort.source
@@ -420,7 +411,7 @@ def bayes_s(
             "Do not use these numbers. Raise --sweeps; the trait may also have too little signal."
         )
     write_table(summary.reset_index(), out)
-    _draw(plot, "plot_chains", found)
+    draw(plot, "architecture.plot_chains", found)
 
 
 def _say_all(notes: Sequence[str]) -> None:

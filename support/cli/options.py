@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from support.cli import figures
+
 Files = Annotated[
     list[Path],
     Argument(metavar="FILE...", help="Genotypes: VCF, BCF or a tree sequence.", show_default=False),
@@ -15,7 +17,10 @@ Samples = Annotated[
 Out = Annotated[
     Path | None, Option(metavar="FILE", help="Where to write the table. [default: standard output]")
 ]
-Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw a figure (.png, .pdf or .svg).")]
+Plot = Annotated[
+    Path | None,
+    Option(metavar="FILE", callback=figures.checked, help="Draw a figure (.png, .pdf or .svg)."),
+]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the random numbers.")]
 Jobs = Annotated[int, Option(min=0, metavar="N", help="Worker processes; 0 means one a core.")]
 Map = Annotated[

@@ -1,19 +1,17 @@
 """``archaic tracts``: call, simulate and score archaic tracts, and read their map."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 from support.cli import _tracts_maps, _tracts_selection, options
+from support.cli.figures import draw
 from support.cli.inputs import open_cohort
 from support.cli.terminal import progress_bar, say
 from support.core.errors import InputError
 from support.core.regions import Region
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 app = typer.Typer(help="Find Neanderthal and Denisovan tracts.", no_args_is_help=True)
 
@@ -38,15 +36,6 @@ RecombinationRate = Annotated[
 
 def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
-
-
-def _draw(tracts: "pd.DataFrame", path: Path | None) -> None:
-    if path:
-        from support import io, plot
-        from support.plot.tracts import tracts_figure
-
-        plot.use_style()
-        io.write_figure(tracts_figure(tracts), path)
 
 
 @app.command()
@@ -122,8 +111,6 @@ def call(
 
     archaic, outputs = archaic or [], [out, sites, posterior, plot]
     where = Region.parse(region) if region else None
-    if plot:
-        io.figure_format(plot)
     io.check_outputs(outputs, [demography])
     rates = _given(mutation_rate=mutation_rate, recombination_rate=recombination_rate)
     history = tracts.paper_history() if rates else None
@@ -174,7 +161,7 @@ def call(
             progress=progress,
         )
         io.write_bed(calls.tracts, out)
-    _draw(calls.tracts, plot)
+    draw(plot, "tracts.tracts_figure", calls.tracts)
     for line in calls.summary():
         say(line)
 
@@ -226,8 +213,6 @@ def simulate(
         raise InputError(
             "Give either --length or --region CONTIG:FIRST-LAST; a map needs a region."
         )
-    if plot:
-        io.figure_format(plot)
     history = tracts.paper_history()
     if demography:
         history = tracts.History.from_graph(
@@ -263,7 +248,7 @@ def simulate(
     io.write_bed(people.truth, bed)
     with io.replacing(yaml) as file:
         file.write(demes.dumps(history.graph).encode())
-    _draw(people.truth, plot)
+    draw(plot, "tracts.tracts_figure", people.truth)
     say(
         f"Wrote {len(people.genotypes.positions):,} SNPs and {len(people.truth):,} true tracts to "
         f"{out}. Populations: {', '.join(groups)}."

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from support.cli._two_locus_theory import Denominator, Variant, expect, simulate
+from support.cli.figures import draw
 from support.cli.inputs import Cohort, open_cohort
 from support.cli.options import Files, Jobs, Map, Masks, Out, Plot, RegionText, Samples, Seed
 from support.cli.terminal import progress_bar, say
@@ -16,7 +18,6 @@ from support.core.errors import InputError
 from support.core.regions import Region
 
 if TYPE_CHECKING:
-    import demes
     import pandas as pd
 
     from support.two_locus import Curve
@@ -26,17 +27,8 @@ app = Typer(
     help="Haplotypes from two times: LD, correlated diversity and copying.", no_args_is_help=True
 )
 
-Variant = StrEnum("Variant", ["corrected", "published", "folded"])
-Model = StrEnum("Model", ["tennessen", "growth-100", "growth-200", "growth-400"])
-Calls = StrEnum("Calls", ["haploid", "diploid", "pseudo-haploid"])
 SingleCalls = StrEnum("SingleCalls", ["haploid", "pseudo-haploid"])
 
-Denominator = Annotated[
-    Variant,
-    Option(
-        help="Form of sigma_t2. 'published' is the paper's; 'folded' needs no ancestral allele."
-    ),
-]
 Rate = Annotated[
     float | None,
     Option(metavar="R", help="Recombination rate a base, in place of a map. [default: 1e-8]"),
@@ -52,22 +44,6 @@ Block = Annotated[int, Option(min=10_000, metavar="BP", help="Bases in a block o
 GenerationTime = Annotated[
     float | None, Option(metavar="YEARS", help="Years a generation, for a column age_years.")
 ]
-
-
-def _check_plot(plot: Path | None) -> None:
-    from support import io
-
-    if plot:
-        io.figure_format(plot)
-
-
-def _draw(plot: Path | None, name: str, *arguments: Any) -> None:
-    if plot:
-        from support import io
-        from support.plot import two_locus, use_style
-
-        use_style()
-        io.write_figure(getattr(two_locus, name)(*arguments), plot)
 
 
 def _distances(cohort: Cohort, rate: float | None) -> "Distances":
@@ -99,85 +75,8 @@ def _summarise(label: str, curve: "Curve", units: str, seed: int) -> "pd.DataFra
     return table
 
 
-def _history(
-    size: float | None, demography: Path | None, sizes: Path | None, model: str | None
-) -> "demes.Graph":
-    from support import io
-    from support.io.sizes import read_sizes
-    from support.two_locus import histories
-
-    if [size, demography, sizes, model].count(None) != 3:
-        raise InputError("Give one history: --size, --demography, --sizes or --model.")
-    if demography:
-        return io.read_demography(demography)
-    if sizes:
-        return histories.sizes_by_generation(*read_sizes(sizes))
-    if size is not None:
-        return histories.constant(size)
-    time = str(model).partition("-")[2]
-    return histories.instant_growth(float(time)) if time else histories.tennessen()
-
-
-@app.command()
-def expect(
-    recombination: Annotated[
-        list[float], Option(metavar="R", help="Morgans between the two loci. Repeat for more.")
-    ],
-    age: Annotated[
-        list[float],
-        Option(metavar="A", help="Of the ancient sample, in generations. Repeat for more."),
-    ],
-    size: Annotated[float | None, Option(metavar="N", help="A constant diploid size.")] = None,
-    demography: Annotated[Path | None, Option(metavar="YAML", help="A demes history.")] = None,
-    sizes: Annotated[
-        Path | None, Option(metavar="TABLE", help="Sizes by generation, as IBDNe writes them.")
-    ] = None,
-    model: Annotated[Model | None, Option(help="One of the paper's histories.")] = None,
-    population: Annotated[str | None, Option(metavar="P", help="The modern sample's deme.")] = None,
-    ancient_population: Annotated[
-        str | None, Option(metavar="P", help="The ancient sample's deme, if it is another.")
-    ] = None,
-    mutation: Annotated[
-        float,
-        Option(
-            metavar="U", help="Mutation rate of a whole locus: the rate a base times its length."
-        ),
-    ] = 1e-5,
-    ancient_calls: Annotated[
-        Calls, Option(help="What is known of the ancient person, for corr_pi.")
-    ] = Calls.haploid,
-    x_chromosome: Annotated[
-        bool, Option("--x-chromosome", help="Take three quarters of every size.")
-    ] = False,
-    variant: Denominator = Variant.corrected,
-    out: Out = None,
-    plot: Plot = None,
-) -> None:
-    """Exact two-locus statistics for a modern and an ancient haplotype.
-
-    \b
-    Example:
-      archaic two-locus expect --size 10000 --mutation 1e-5 \\
-        --recombination 1e-5 --recombination 1e-4 --age 0 --age 1000
-    """
-    from support import io, two_locus
-
-    _check_plot(plot)
-    io.check_outputs([out, plot], [demography, sizes])
-    history = _history(size, demography, sizes, model)
-    options: dict[str, Any] = {"ancient_calls": ancient_calls.value, "variant": variant.value}
-    table = two_locus.expect(
-        two_locus.histories.x_chromosome(history) if x_chromosome else history,
-        recombination=[[rate] for rate in recombination],
-        age=age,
-        mutation=mutation,
-        population=population or ("EUR" if model == "tennessen" else None),
-        ancient_population=ancient_population,
-        **options,
-    ).table()
-    io.write_table(table[["r", "age", "mean_length", "corr_length", "corr_pi", "sigma_t2"]], out)
-    _draw(plot, "plot_expectation", table)
-    say(f"Combinations of distance and age: {len(table)}. Lengths are in generations.")
+app.command()(expect)
+app.command()(simulate)
 
 
 @app.command()
@@ -215,14 +114,14 @@ def correlate(
 
     \b
     Example:
-      archaic two-locus correlate genomes.vcf.gz --modern NA18486 \\
-        --ancient LBK,Ust_Ishim --map genetic.map --mask callable.bed
+      archaic two-locus simulate --size 10000 --out demo
+      archaic two-locus correlate demo/genotypes.vcf.gz --samples demo/samples.tsv \\
+        --modern modern --ancient tsk_25,tsk_29 --block 250000
     """
     import pandas as pd
 
     from support import io, two_locus
 
-    _check_plot(plot)
     edges = two_locus.distance_bins(shortest, longest, bins)
     windowing = two_locus.Windowing(window, min_callable, max_lag, draws, block)
     where = Region.parse(region) if region else None
@@ -246,7 +145,7 @@ def correlate(
             )
         tables[name] = _summarise(name, curve, "windows", seed)
     io.write_table(pd.concat(tables, names=["sample"]).reset_index("sample"), out)
-    _draw(plot, "plot_curves", tables, "corr_pi")
+    draw(plot, "two_locus.plot_curves", tables, "corr_pi")
     _say_sign_tests(tables)
 
 
@@ -296,12 +195,12 @@ def ld(
 
     \b
     Example:
-      archaic two-locus ld genomes.vcf.gz --samples samples.tsv \\
-        --modern GBR --ancient BronzeAge --map genetic.map --variant folded
+      archaic two-locus simulate --size 10000 --out demo
+      archaic two-locus ld demo/genotypes.vcf.gz --samples demo/samples.tsv \\
+        --modern modern --ancient ancient --block 250000
     """
     from support import io, two_locus
 
-    _check_plot(plot)
     edges = two_locus.distance_bins(shortest, longest, bins)
     where = Region.parse(region) if region else None
     cohort = open_cohort(
@@ -325,7 +224,7 @@ def ld(
         )
     table = _summarise("Joint LD", curve, "sites", seed)
     io.write_table(table, out)
-    _draw(plot, "plot_curves", {f"{modern} and {ancient}"[:60]: table}, "sigma_t2")
+    draw(plot, "two_locus.plot_curves", {f"{modern} and {ancient}"[:60]: table}, "sigma_t2")
 
 
 @app.command("jump-rate")
@@ -362,12 +261,12 @@ def jump_rate(
 
     \b
     Example:
-      archaic two-locus jump-rate chrX.vcf.gz --samples samples.tsv \\
-        --panel CEU --target Neolithic --map chrX.map --maf 0.05
+      archaic two-locus simulate --size 10000 --out demo
+      archaic two-locus jump-rate demo/genotypes.vcf.gz --samples demo/samples.tsv \\
+        --panel modern --target ancient --maf 0.05
     """
     from support import io, two_locus
 
-    _check_plot(plot)
     where = Region.parse(region) if region else None
     cohort = open_cohort(
         files, samples, [panel, target], masks, genetic_map=genetic_map, outputs=[out, plot, paths]
@@ -402,7 +301,7 @@ def jump_rate(
                 progress=progress,
             )
         io.write_bed(runs, paths)
-    _draw(plot, "plot_jump_rates", fits)
+    draw(plot, "two_locus.plot_jump_rates", fits)
     say(f"Median jump rate: {fits['jump_rate'].median():,.0f} a Morgan.")
     for name, limits in two_locus.BOUNDS.items():
         for side, word, limit in zip(("low", "high"), ("lower", "upper"), limits, strict=True):
@@ -429,12 +328,14 @@ def trend(
 
     \b
     Example:
-      archaic two-locus trend fits.tsv --samples samples.tsv --generation-time 30
+      archaic two-locus simulate --size 10000 --out demo
+      archaic two-locus jump-rate demo/genotypes.vcf.gz --samples demo/samples.tsv \\
+        --panel modern --target ancient --maf 0.05 --out fits.tsv
+      archaic two-locus trend fits.tsv --samples demo/samples.tsv
     """
     from support import io, two_locus
     from support.io.jump_rates import read_dated_fits
 
-    _check_plot(plot)
     io.check_outputs([out, plot], [fits, samples])
     table = read_dated_fits(fits, samples, generation_time)
     terms = two_locus.age_trend(
@@ -444,7 +345,7 @@ def trend(
         longitude=table.get("longitude"),
     )
     io.write_table(terms.reset_index(), out)
-    _draw(plot, "plot_jump_rates", table, table["age"])
+    draw(plot, "two_locus.plot_jump_rates", table, table["age"])
     slope = terms.loc["age"]
     say(f"Used {slope['samples']:,.0f} of {len(table):,} fits; any others lack an age or a place.")
     say(

@@ -138,3 +138,15 @@ def test_trend_joins_on_the_sample(run):
     np.testing.assert_allclose(table.estimate, [500, -0.5])
     assert "Used 3 of 4 fits" in summary
     assert "--generation-time" in run("trend fits.tsv --samples who.csv", 2)[1]
+
+
+def test_simulated_genomes_go_through_to_a_trend(run):
+    run("simulate --size 2000 --modern 10 --age 0 --age 2000 --length 3000000 --out demo")
+    people = pd.read_table("demo/samples.tsv")
+    assert people["age_generations"].tolist() == [0] * 14 + [2000] * 4
+    data = "demo/genotypes.vcf.gz --samples demo/samples.tsv"
+    run(f"jump-rate {data} --panel modern --target ancient --out fits.tsv")
+    rates = pd.read_table("fits.tsv")["jump_rate"]
+    assert rates[4:].min() > rates[:4].max()
+    terms, _ = run("trend fits.tsv --samples demo/samples.tsv")
+    assert terms.set_index("term")["estimate"]["age"] > 0
