@@ -34,7 +34,7 @@ def tasks(arguments: list[str]) -> dict[str, list[list[str]]]:
     """Each task's commands."""
     names = list(takewhile(lambda word: not word.startswith("-"), arguments))
     options = arguments[len(names) :]
-    parts = [f.stem for f in ROOT.glob("benchmarks/*.py") if (ROOT / "support" / f.stem).is_dir()]
+    parts = [f.stem for f in ROOT.glob("benchmarks/*.py") if "__main__" in f.read_text()]
     modules = [f"benchmarks.{part.replace('-', '_')}" for part in names or sorted(parts)]
     lint = [["ruff", "check", *arguments], ["ruff", "format", "--check", *names]]
     copy = ["archaic", "book", "copy", "notebooks", *names]
