@@ -56,7 +56,7 @@ def _jobs(k: int, seed: int) -> list[str]:
         f"--region 1:950001-1050000 --replicates 0 {_DRAWN}",
         f"heritability simulate --people 1000 --chromosomes {2 * k} --causal 20 --h2 0.8 "
         f"--seed {seed} --out h",
-        f"heritability nims {cohort} --tracts h/tracts.bed {_DRAWN}",
+        f"heritability nims {cohort} --tracts h/tracts.bed --out result.tsv",
         f"heritability tags {cohort} --nims h/nims.tsv --budget {10 * k} {_DRAWN}",
         f"heritability annotate {cohort} --nims h/nims.tsv --out result.tsv",
         f"heritability estimate {cohort} {traits} --nims h/nims.tsv --out h2.tsv --plot figure.png",

@@ -1,5 +1,7 @@
 """The ``archaic`` command. Each group's module has an `app`, and imports what is slow late."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -40,11 +42,7 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     asked = tuple(group for group in GROUPS if [group.replace("_", "-")] == arguments[:1])
     if as_program:
-        # Unwind on a kill, as on Ctrl-C, so that unfinished files are removed.
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) is signal.SIG_DFL:
-                signal.signal(number, lambda number, _: sys.exit(128 + number))
-        os.environ.setdefault(ANNOUNCE_COMPILING, "1")
+        _own_the_process()
     try:
         build_app(asked or GROUPS)(arguments, prog_name="archaic")
     except MemoryError:
@@ -53,3 +51,12 @@ def main(arguments: list[str] | None = None) -> None:
     except (InputError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise SystemExit(2) from None
+
+
+def _own_the_process() -> None:
+    # Unwind on a kill, as on Ctrl-C, so that unfinished files are removed.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+    os.environ.setdefault(ANNOUNCE_COMPILING, "1")
+    atexit.register(gc.freeze)  # Collecting numba's objects at exit takes a quarter of a second.

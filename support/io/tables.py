@@ -139,14 +139,18 @@ def _without_comments(lines: list[str]) -> bytes:
     return re.sub(pattern, kept, text, flags=re.MULTILINE).encode()
 
 
-def _cells(path: PathLike, data: bytes, skipped: int, rows: int) -> Iterator[pd.DataFrame]:
-    """The rows that are not blank, split at the separator of the first few."""
+def _separator(lines: list[str]) -> str:
+    if "\t" in lines[0]:
+        return "\t"
     from clevercsv import Detector
 
-    sample = [line.decode().strip(" \n") for line in islice(BytesIO(data), 10)]
-    marks = "\t" if "\t" in sample[0] else ",; "
-    dialect = Detector().detect("\n".join(filter(None, sample)), delimiters=marks)
-    mark = ((dialect.delimiter if dialect else None) or "\t").encode()
+    dialect = Detector().detect("\n".join(filter(None, lines)), delimiters=",; ")
+    return (dialect.delimiter if dialect else None) or "\t"
+
+
+def _cells(path: PathLike, data: bytes, skipped: int, rows: int) -> Iterator[pd.DataFrame]:
+    """The rows that are not blank, split at the separator of the first few."""
+    mark = _separator([line.decode().strip(" \n") for line in islice(BytesIO(data), 10)]).encode()
     if mark == b" ":
         width = max(len(line.split()) for line in BytesIO(data))
     else:
