@@ -59,6 +59,8 @@ class Genotypes:
     """
     left_out: Mapping[str, NDArray[np.int64]] = field(default_factory=dict)
     """Positions of the records that were dropped, by reason."""
+    assumed: Mapping[str, Intervals] = field(default_factory=dict)
+    """Sites at which a sample's own file has no record, so that a join has filled in its call."""
 
     def regions(self) -> list[Region]:
         if not len(self.positions):
@@ -69,8 +71,6 @@ class Genotypes:
         find_contig(region.contig, [self.contig], where="the genotypes")
         names = self.samples if samples is None else tuple(samples)
         people = sample_indices(self.samples, names)
-        known = {name: self.callable[name] for name in names if name in self.callable}
-        clipped = {bases: bases.within(region) for bases in set(known.values())}
         sites = slice(*np.searchsorted(self.positions, [region.start, region.end]))
         return replace(
             self,
@@ -80,7 +80,8 @@ class Genotypes:
             phased=self.phased[sites].take(people, axis=1),
             ancestral=self.ancestral[sites],
             samples=names,
-            callable={name: clipped[bases] for name, bases in known.items()},
+            callable=_clipped(self.callable, names, region),
+            assumed=_clipped(self.assumed, names, region),
             left_out={
                 reason: at[(at >= region.start) & (at < region.end)]
                 for reason, at in self.left_out.items()
@@ -88,11 +89,16 @@ class Genotypes:
         )
 
 
-def concatenate(pieces: Sequence[Genotypes]) -> Genotypes:
-    """The genotypes of consecutive regions, read from one source for the same people."""
-    if len(pieces) == 1:
-        return pieces[0]
-    parts = {name: tuple(p.callable[name] for p in pieces) for name in pieces[0].callable}
+def _clipped(
+    bases: Mapping[str, Intervals], names: Sequence[str], region: Region
+) -> dict[str, Intervals]:
+    known = {name: bases[name] for name in names if name in bases}
+    clipped = {own: own.within(region) for own in set(known.values())}
+    return {name: clipped[own] for name, own in known.items()}
+
+
+def _united(pieces: Sequence[Mapping[str, Intervals]]) -> dict[str, Intervals]:
+    parts = {name: tuple(piece[name] for piece in pieces) for name in pieces[0]}
     united = {
         own: Intervals.merge(
             np.concatenate([bases.starts for bases in own]),
@@ -100,6 +106,13 @@ def concatenate(pieces: Sequence[Genotypes]) -> Genotypes:
         )
         for own in set(parts.values())
     }
+    return {name: united[own] for name, own in parts.items()}
+
+
+def concatenate(pieces: Sequence[Genotypes]) -> Genotypes:
+    """The genotypes of consecutive regions, read from one source for the same people."""
+    if len(pieces) == 1:
+        return pieces[0]
     return replace(
         pieces[0],
         positions=np.concatenate([p.positions for p in pieces]),
@@ -107,7 +120,8 @@ def concatenate(pieces: Sequence[Genotypes]) -> Genotypes:
         calls=np.concatenate([p.calls for p in pieces]),
         phased=np.concatenate([p.phased for p in pieces]),
         ancestral=np.concatenate([p.ancestral for p in pieces]),
-        callable={name: united[own] for name, own in parts.items()},
+        callable=_united([p.callable for p in pieces]),
+        assumed=_united([p.assumed for p in pieces]),
         left_out={
             reason: np.concatenate([p.left_out[reason] for p in pieces if reason in p.left_out])
             for reason in sorted({reason for p in pieces for reason in p.left_out})

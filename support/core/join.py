@@ -73,8 +73,14 @@ class JoinedSource:
             bases[:, 2] = np.where(given == b"", bases[:, 2], given)
 
         parts, known = [], dict.fromkeys(names, Intervals.merge([], []))
+        assumed: dict[str, Intervals] = {}
         for file, own, table, row in zip(files, people, tables, rows, strict=True):
             calls, phased = _aligned(table, row, bases)
+            if file.listing == Listing.PANEL:
+                calls[np.ix_(row < 0, [name not in self.masks for name in own])] = MISSING
+            if len(files) > 1 and file.listing != Listing.COMPLETE:
+                unlisted = positions[row < 0]
+                assumed |= dict.fromkeys(own, Intervals.merge(unlisted, unlisted + 1))
             for allowed, group in self._callable(file, region, table, own):
                 calls[np.flatnonzero(~allowed.contains(positions))[:, None], group] = MISSING
                 known |= {own[i]: allowed for i in group}
@@ -88,9 +94,8 @@ class JoinedSource:
 
         is_ancestral = bases[:, :2] == bases[:, 2:]
         ancestral = np.select(list(is_ancestral.T), [0, 1], MISSING).astype(np.int8)
-        return Genotypes(
-            region.contig, positions, bases[:, :2], calls, phased, ancestral, names, known, left_out
-        )
+        sites = region.contig, positions, bases[:, :2]
+        return Genotypes(*sites, calls, phased, ancestral, names, known, left_out, assumed)
 
     def _callable(
         self, file: RecordFile, region: Region, table: Records, people: Sequence[str]
@@ -106,7 +111,7 @@ class JoinedSource:
             allowed = allowed.within(region)
             if file.listing == Listing.ALL_SITES:
                 allowed &= Intervals.merge(table.positions, table.positions + 1)
-            elif file.listing == Listing.VARIANTS and mask is None:
+            elif file.listing != Listing.COMPLETE and mask is None:
                 allowed &= self._outside_gaps(file, region, table)
             found.append((allowed, group))
         return found

@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 from support.core.regions import Region
 
+PANEL_SPACING = 1_000
+"""Sites whose median distance is more bases than this were chosen: sequence data have far more."""
+
 
 class Kind(IntEnum):
     """What a record says about its base. Of a file's records at one position, the highest holds."""
@@ -73,6 +76,8 @@ class Listing(IntEnum):
     """A site that it lacks was not called."""
     COMPLETE = 2
     """A site that it lacks is reference: a simulation has no gaps."""
+    PANEL = 3
+    """A site that it lacks was not typed, as on an array or a capture panel."""
 
 
 class RecordFile(Protocol):

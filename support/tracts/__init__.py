@@ -4,15 +4,10 @@ from support.tracts.absorption import CsdTables, csd_tables
 from support.tracts.agreement import compare, consensus, venn
 from support.tracts.calling import call
 from support.tracts.calls import Calls
+from support.tracts.correlation import correlation_test
 from support.tracts.csd import csd_posterior
 from support.tracts.decoding import CsdOptions
-from support.tracts.enrichment import (
-    block_test,
-    correlation_test,
-    overlap_test,
-    recombination_test,
-    sign_test,
-)
+from support.tracts.enrichment import block_test, overlap_test, sign_test
 from support.tracts.gene_sets import LeastTail, gene_means, gene_set_test, minimum_hypergeometric
 from support.tracts.history import History, paper_history
 from support.tracts.interactions import cointrogression_test, degree_test
@@ -31,7 +26,7 @@ from support.tracts.purging import (
 )
 from support.tracts.random_maps import random_map
 from support.tracts.scoring import Score, curves, posterior_counts, score
-from support.tracts.simulation import Simulation, degrade, simulate
+from support.tracts.simulation import Simulation, degrade, pseudo_haploid, sequence, simulate
 from support.tracts.track import Resampling, Track, q_values, skyline
 from support.tracts.training import train
 
@@ -74,13 +69,14 @@ __all__ = [
     "paper_history",
     "paper_sizes",
     "posterior_counts",
+    "pseudo_haploid",
     "purge",
     "purge_replicates",
     "q_values",
     "random_map",
-    "recombination_test",
     "score",
     "selection_grid",
+    "sequence",
     "sign_test",
     "simulate",
     "skyline",

@@ -8,12 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from support.tracts.chunk import Found, Row
+from support.tracts.found import Found, Row
 
 PLACE = ["chrom", "start", "end", "sample", "haplotype"]
 TRACT_COLUMNS = [*PLACE, "source", "posterior", "sites"]
 SITE_COLUMNS = [*PLACE, "allele", "archaic"]
 POSTERIOR_COLUMNS = [*PLACE, "posterior"]
+FIT_COLUMNS = [
+    "sample",
+    "chrom",
+    "archaic",
+    "sites",
+    "ploidy",
+    "error_rate",
+    "damage",
+    "generations",
+    "fraction",
+]
 UNDECIDED = "undecided"
 
 Sink = Callable[[pd.DataFrame], object]
@@ -36,6 +47,9 @@ class Calls:
     """Records, by reason."""
     lacking: dict[str, list[str]] = field(default_factory=dict)
     """For an archaic population, the contigs on which it has no usable site."""
+    fits: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=FIT_COLUMNS))
+    """What model ``ancient`` fitted, by sample, chrom and archaic population: the sites with data,
+    the ploidy, the error_rate and damage of a read, and the pulse's generations and fraction."""
 
     @property
     def fraction(self) -> float:
@@ -52,6 +66,11 @@ class Calls:
         for (model, reason), rows in self.examined.groupby(["model", "reason"]):
             why = f", because {reason}" if reason else ""
             lines.append(f"Model {model} for {rows['sample'].nunique():,} of the targets{why}.")
+        if len(rates := self.fits[["error_rate", "damage"]].dropna()):
+            error, damage = rates.median()
+            lines.append(
+                f"Median error rate of a read: {error:.2%}, and {damage:.2%} more by damage."
+            )
         if self.examined.empty:
             return [*lines, "No tracts: no variable site is called in the targets and the panel."]
         examined = f"{self.examined['bases'].sum() / 1e6:,.2f} Mb examined"
@@ -78,6 +97,7 @@ class Assembly:
         self._seen: dict[str, set[str]] = {}
         """By contig, the archaic populations that have a usable site on it."""
         self._pieces: list[Row] = []
+        self._fits: list[Row] = []
         self._tracts: list[pd.DataFrame] = []
         self._sites: list[pd.DataFrame] = []
         self._runs: list[pd.DataFrame] = []
@@ -94,6 +114,7 @@ class Assembly:
         self._seen.setdefault(contig, set()).update(+batches[0].common)
         for batch in batches:
             self._pieces += batch.pieces
+            self._fits += batch.fits
             self._examined.update(batch.examined)
             if batch.posterior:
                 self._put_runs(_run_table(batch.posterior))
@@ -118,6 +139,7 @@ class Assembly:
             sites_used=self._records[""],
             left_out={why: count for why, count in self._records.items() if why},
             lacking={name: contigs for name, contigs in lacking.items() if contigs},
+            fits=pd.DataFrame(self._fits, columns=FIT_COLUMNS),
         )
 
     def _end_contig(self) -> None:

@@ -19,7 +19,7 @@ from support.tracts.parameters import Parameters, kind_of
 from support.tracts.pattern import Patterns
 from support.tracts.windows import FLAT, LEVELS, Windows, moving_average
 
-Model = Literal["auto", "blend", "csd", "pattern"]
+Model = Literal["auto", "ancient", "blend", "csd", "pattern"]
 Floats = NDArray[np.float32]
 
 WINDOW = 1_000

@@ -151,7 +151,9 @@ class Panel:
         )
         calls[doubtful] = MISSING
         calls = calls.reshape(len(calls), 2 * len(phased))
-        present = np.repeat(phased, 2) & (2 * (calls >= 0).sum(axis=0) > len(calls))
+        # Where nobody of the outgroup has a record, a join gives a haploid male two alleles.
+        seen = calls[self.segregating] >= 0 if self.segregating.any() else calls >= 0
+        present = np.repeat(phased, 2) & (2 * seen.sum(axis=0) > len(seen))
         rare = calls.compress(present, axis=1) == (1 - self.flip).astype(np.int8)[:, None]
         return np.asarray(rare).view(np.uint8)
 

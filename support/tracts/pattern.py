@@ -32,7 +32,7 @@ _BLOCK = 250
 """Windows in each of the blocks whose median rate of private variants is a target's baseline."""
 _USUAL, _TOO_MANY = 0.9, 1.4
 """Baselines, over the model's mean rate: that of clean simulations, and one that none reached."""
-_NO_FLOWS = np.zeros((0, 0))
+NO_FLOWS = np.zeros((0, 0))
 
 
 def forward_backward(
@@ -51,7 +51,7 @@ def forward_backward(
         tuple(start),
         np.array(np.broadcast_to(transition, (steps, *square)), dtype=np.float32, order="C"),
         np.arange(steps),
-        _NO_FLOWS,
+        NO_FLOWS,
     )
 
 
@@ -139,7 +139,7 @@ class PatternModel:
 
     def posterior(self, observed: Observed) -> NDArray[np.float32]:
         """For each window, the chance that the target has archaic ancestry there."""
-        return self._states(observed, None, _NO_FLOWS) @ self.introgressed.astype(np.float32)
+        return self._states(observed, None, NO_FLOWS) @ self.introgressed.astype(np.float32)
 
     def levelled(self, observed: Observed) -> Observed:
         """`observed`, with more exposure if private variants are too many everywhere.

@@ -9,8 +9,9 @@ import pandas as pd
 
 from support.core.errors import InputError
 from support.core.genetic_map import GeneticMap
-from support.core.genotypes import MISSING, Genotypes
+from support.core.genotypes import ABSENT, MISSING, Genotypes, sample_indices
 from support.core.intervals import Intervals
+from support.core.read_counts import Pileup, ReadCounts, deaminates
 from support.core.regions import Region
 from support.core.trees import TreeSource
 from support.tracts.history import History, paper_history
@@ -172,6 +173,57 @@ def degrade(
     return replace(
         simulation, genotypes=replace(genotypes, calls=calls, phased=phased), truth=_tidy(rows)
     )
+
+
+def sequence(
+    simulation: Simulation,
+    *,
+    coverage: float,
+    error_rate: float = 0.005,
+    damage: float = 0.02,
+    contamination: float = 0,
+    seed: int,
+) -> ReadCounts:
+    """Reads of the targets at each SNP, a Poisson number with mean `coverage`.
+
+    Parameters
+    ----------
+    error_rate
+        Chance that a read shows the site's other allele.
+    damage
+        Added to that chance for a C at a C/T site, and for a G at a G/A site.
+    contamination
+        The share of reads that come from someone of the outgroup.
+    """
+    rates = (error_rate, damage, error_rate + damage, contamination)
+    if not (0 < coverage <= 1_000 and all(0 <= rate < 0.5 for rate in rates)):
+        raise InputError(
+            "The coverage must be above 0 and at most 1,000, and the error with the damage, and "
+            "the contamination, at least 0 and under 0.5."
+        )
+    rng, genotypes = np.random.default_rng(seed), simulation.genotypes
+    calls = genotypes.calls[:, sample_indices(genotypes.samples, simulation.target)]
+    calls = np.where(calls == ABSENT, calls[:, :, :1], calls)
+    other = genotypes.calls[:, genotypes.samples.index(simulation.outgroup[0])] == 1
+    share = (1 - contamination) * (calls == 1).mean(axis=2) + contamination * other.mean(
+        axis=1, keepdims=True
+    )
+    up, down = (error_rate + damage * deaminates(genotypes.alleles[:, ::way]) for way in (1, -1))
+    depth = rng.poisson(coverage, share.shape) * (calls >= 0).all(axis=2)
+    ones = rng.binomial(depth, up[:, None] * (1 - share) + (1 - down[:, None]) * share)
+    counts = np.stack([depth - ones, ones], axis=2).astype(np.uint16)
+    pileup = Pileup(genotypes.positions, genotypes.alleles, counts)
+    return ReadCounts(tuple(simulation.target), {genotypes.contig: pileup})
+
+
+def pseudo_haploid(genotypes: Genotypes, reads: ReadCounts, *, seed: int) -> Genotypes:
+    """`genotypes`, with each person of `reads` homozygous for the allele of a random read."""
+    counts = reads.at(genotypes.contig, genotypes.positions, genotypes.alleles, reads.samples)
+    depth, people = counts.sum(axis=2), sample_indices(genotypes.samples, reads.samples)
+    drawn = np.random.default_rng(seed).random(depth.shape) * depth < counts[:, :, 1]
+    calls, phased = genotypes.calls.copy(), genotypes.phased.copy()
+    calls[:, people], phased[:, people] = np.where(depth > 0, drawn, MISSING)[:, :, None], False
+    return replace(genotypes, calls=calls, phased=phased)
 
 
 def _tidy(rows: list[list[object]]) -> pd.DataFrame:
