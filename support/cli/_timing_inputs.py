@@ -64,6 +64,8 @@ def read_sampling(
         if name not in set(table["population"]):
             raise unknown_name("population", name, table["population"])
     table = table[~table["population"].isin([*(leave_out or ()), ""])]
+    if table.empty:
+        raise InputError(f"{samples} leaves nobody with a population. List the people to use.")
     if files:
         everyone = io.list_people(files)[0]
         typed = table[table["sample"].isin(everyone)]

@@ -17,6 +17,9 @@ from support.timing.sweep import COMMON, TRIES, Sweep, Ticks
 if TYPE_CHECKING:
     import tskit
 
+_BIRTHS = 2_000_000
+"""How many births SLiM records before it prunes its trees, which costs time and saves memory."""
+
 
 def slim_script() -> str:
     """The text of the SLiM script, which serves every graph and sweep."""
@@ -54,6 +57,7 @@ def slim_constants(
         "RATE": rate * rescale,
         "S": sweep.selection * rescale,
         "TICKS": len(ticks.parents),
+        "SIMPLIFY": max(1, _BIRTHS // int(sizes.sum(axis=1).max())),
         "ONSET": onset,
         "END": end,
         "SOURCE": ticks.source,
