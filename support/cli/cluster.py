@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from support.cli.terminal import say
+
 Scheduler = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Run on the Dask cluster at this address, in place of --jobs."),
@@ -28,7 +30,8 @@ def with_scheduler(command: Callable[..., Any]) -> Callable[..., Any]:
         from support.core.scratch import scratch_in
 
         # Other machines see the working folder, but not this one's temporary folder.
-        with cluster(scheduler), scratch_in(Path.cwd()):
+        with cluster(scheduler) as workers, scratch_in(Path.cwd()):
+            say(f"Workers of {scheduler} so far: {workers}.")
             return command(**options)
 
     further = inspect.Parameter(

@@ -22,11 +22,12 @@ _client: ContextVar[Any] = ContextVar("client", default=None)
 
 
 @contextmanager
-def cluster(address: str) -> Iterator[None]:
+def cluster(address: str) -> Iterator[int]:
     """Send the parallel work of this block to the Dask scheduler at `address`.
 
     The workers need the same version of this package, and the input files at the same paths. The
-    results are the same as without a cluster. Dask runs an item again if its worker dies.
+    results are the same as without a cluster. Dask runs an item again if its worker dies. The block
+    is given the number of workers at its start.
     """
     try:
         from distributed import Client
@@ -42,7 +43,7 @@ def cluster(address: str) -> Iterator[None]:
     with client:
         token = _client.set(client)
         try:
-            yield
+            yield len(client.nthreads())
         finally:
             _client.reset(token)
 
@@ -87,7 +88,9 @@ def parallel_map(
     if store:
         import joblib
 
-        run = joblib.Memory(store, verbose=0).cache(run, ignore=["function"] if key else [])
+        run = joblib.Memory(Path(store).absolute(), verbose=0).cache(
+            run, ignore=["function"] if key else []
+        )
     task, workers = partial(run, function, key), min(local_workers(jobs), len(todo))
     results: Iterator[Result]
     if client := _client.get():

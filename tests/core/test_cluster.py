@@ -8,10 +8,13 @@ import pytest
 from distributed import LocalCluster
 
 from support.cli import main
+from support.core import parallel
 from support.core.errors import InputError
 from support.core.parallel import cluster, parallel_map
 from support.core.regions import Region
 from support.tracts import calling
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -64,3 +67,42 @@ def test_tracts_are_the_same_though_a_worker_is_killed(address, tmp_path, monkey
     assert (tmp_path / "there.bed").read_text() == (tmp_path / "here.bed").read_text()
     assert len((tmp_path / "here.bed").read_text().splitlines()) > 1
     assert not list(tmp_path.glob(".*"))
+
+
+DATA = "demo/genotypes.vcf.gz --samples demo/samples.tsv"
+SWEEP = "timing simulate --waiting-time 0 --selection 0.01 --frequency 0.6 --sites 600 --out demo"
+
+
+@pytest.mark.parametrize(
+    ("simulation", "command"),
+    [
+        (
+            "two-locus simulate --size 5000 --modern 10 --length 500000 --out demo",
+            f"two-locus jump-rate {DATA} --panel modern --target ancient",
+        ),
+        (SWEEP, f"timing scan {DATA} --target CEU --outgroup YRI --archaic NEA"),
+        (
+            SWEEP,
+            f"timing fit {DATA} --graph demo/graph.yaml --neutral demo/neutral.tsv "
+            "--region 1:990001-1010000 --partitions 2 --replicates 72 --bank PLACE.bank",
+        ),
+        (
+            "heritability simulate --people 300 --chromosomes 4 --out demo",
+            "heritability estimate --bfile demo/cohort --pheno demo/traits.pheno --probes 10",
+        ),
+    ],
+    ids=["copying", "regions", "calibration", "heritability"],
+)
+def test_other_commands_give_the_same_output(address, tmp_path, monkeypatch, simulation, command):
+    def counted(client, task, todo):
+        sent.extend(todo)
+        return on_cluster(client, task, todo)
+
+    sent, on_cluster = [], parallel._on_cluster
+    monkeypatch.setattr(parallel, "_on_cluster", counted)
+    monkeypatch.chdir(tmp_path)
+    assert run(*simulation.split()) == 0
+    for place, further in (("here", []), ("there", ["--scheduler", address])):
+        assert run(*command.replace("PLACE", place).split(), "--out", place, *further) == 0
+    assert sent
+    assert (tmp_path / "there").read_text() == (tmp_path / "here").read_text()
