@@ -30,7 +30,7 @@ def read_annotation(path: PathLike, snps: pd.DataFrame) -> tuple[NDArray[np.intp
     with a column bin, as ``archaic heritability annotate`` writes.
     """
     text = read_text(path)
-    labelled = re.search(r'(?im)(^|[\t,; ])"?bin"?([\t,;]|$)', text[:2000])
+    labelled = re.search(r'(?im)(^|[\t,; ])"?bin"? *([\t,;]|$)', text[:2000])
     table = read_table(path, ["bin"], ["position"], aliases=SNP_ALIASES) if labelled else None
     if table is None:
         index, names = _read_flags(path, text)

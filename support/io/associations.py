@@ -14,7 +14,7 @@ from support.core.errors import InputError, unknown_name
 from support.io._files import PathLike
 from support.io.annotations import SNP_ALIASES
 from support.io.output import replacing
-from support.io.tables import _as_text, numbers, read_table, whole_numbers
+from support.io.tables import _as_text, bad_cell, numbers, read_table, whole_numbers
 
 _ALIASES = {
     **SNP_ALIASES,
@@ -72,8 +72,16 @@ def read_summary(
         z = numbers(table, "beta", missing=True) / np.where(se > 0, se, np.nan)
     else:
         z = numbers(table, "z", missing=True)
-    size = numbers(table, "people", missing=True) if people is None else people
-    return found.assign(z=z, people=size).reset_index(drop=True)
+    return found.assign(z=z, people=people or _sizes(table)).reset_index(drop=True)
+
+
+def _sizes(table: pd.DataFrame) -> NDArray[np.float64]:
+    sizes = numbers(table, "people", missing=True)
+    given = table["people"][sizes > 0]
+    if not (sizes >= 1000).any() and len(given) and given.str.fullmatch(r"\d+\.\d{3}").all():
+        problem = "may have a decimal point or a thousands separator. Give the size with --people"
+        raise bad_cell(table, "people", given.index[0], problem)
+    return sizes
 
 
 def write_associations(

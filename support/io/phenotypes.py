@@ -74,6 +74,10 @@ def read_covariates(path: PathLike, people: pd.DataFrame) -> PeopleTable:
         if len(levels := sorted(given.unique())) > min(_MAX_LEVELS, len(given) / 2):
             problem = f"is one of {len(levels):,} different texts, too many for categories"
             raise bad_cell(table, name, given.index[0], f"{problem}. Remove the column")
+        spelling = given.groupby(given.str.casefold().str.rstrip(".")).transform("first")
+        for line in given.index[given != spelling][:1]:
+            problem = f"is nearly {spelling[line]!r}. Spell them alike, or plainly apart"
+            raise bad_cell(table, name, line, problem)
         notes.append(
             f"Covariate {name} is taken as categories: {', '.join(levels[:6])}"
             f"{', ...' * (len(levels) > 6)}."

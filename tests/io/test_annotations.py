@@ -28,6 +28,7 @@ def saved(tmp_path):
         ("0,1\n1.0,0\n0,0\n0,1\n", ("0", "1")),
         ("NIM_0\tMH_0\n0\t1\n1\t0\n0\t0\n0\t1\n", ("NIM_0", "MH_0")),
         ("position\tbin\n5\ty\n6\tx\n7\tNA\n8\ty\n", ("x", "y")),
+        ("position \t bin \n5\ty\n6\tx\n7\tNA\n8\ty\n", ("x", "y")),
     ],
 )
 def test_an_annotation_however_it_is_saved(saved, text, names):
@@ -87,6 +88,12 @@ def test_a_list_of_ids(saved):
 def test_other_programs_statistics(saved, text):
     found = read_summary(saved(text))
     assert found[["allele1", "allele2", "z", "people"]].values.tolist() == [["A", "G", -2, 100]]
+
+
+def test_a_size_whose_point_may_group_thousands_is_refused(saved):
+    with pytest.raises(InputError, match=r"'45\.000' may have a decimal point"):
+        read_summary(saved("SNP A1 A2 Z N\nrs1 A G 1 45.000\n"))
+    assert read_summary(saved("SNP A1 A2 Z N\nrs1 A G 1 45000.000\n")).people[0] == 45_000
 
 
 def test_statistics_without_a_size_are_refused(saved):

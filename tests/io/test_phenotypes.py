@@ -62,5 +62,7 @@ def test_text_covariates_become_indicators_but_a_typo_does_not(tmp_path):
     np.testing.assert_array_equal(found[:3], [[np.nan, np.nan, 7], [0, 1, 6], [1, 0, 5]])
     spaced = "IID,site\n" + "".join(f"{k},x{gap}y\n" for k, gap in zip("ab", " \xa0", strict=True))
     assert list(read_covariates(saved(tmp_path, spaced), people).values) == ["site=x y"]
+    with pytest.raises(InputError, match="line 5, column site: 'X' is nearly 'x'"):
+        read_covariates(saved(tmp_path, text.replace("d x", "d X") + "h y 1\ni y 1\n"), people)
     with pytest.raises(InputError, match="'4O' is not a number"):
         read_covariates(saved(tmp_path, text.replace("4", "4O")), people)
