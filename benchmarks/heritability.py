@@ -1,12 +1,12 @@
 """Heritability benchmarks: python -m benchmarks.heritability [JOB]...
 
-The jobs are bins8, covariates27, bins50, pyrhe, gwas1, gwas20, gwas27, susie, small and scaling,
-which all run by default, and large, which writes a file of 12.5 GB to the temporary folder.
+The jobs are bins8, covariates27, bins50, pyrhe, gwas1, gwas20, gwas27, complete, susie, small,
+defaults and scaling, which all run by default, and large, which writes a file of 12.5 GB to the
+temporary folder.
 
 A peer is used if it is found: plink2 and Rscript (with susieR) on the path, RHE-mc as the program
-that the variable RHEMC names, and PyRHE in the Python that PYRHE_PYTHON names. RHEMC_SLICE=5 times
-RHE-mc on a fifth of the SNPs. Give plink2 and R an optimised BLAS: on the reference one they are
-many times slower.
+that the variable RHEMC names, and PyRHE in the Python that PYRHE_PYTHON names. Give plink2 and R an
+optimised BLAS: on the reference one they are many times slower.
 """
 
 import os
@@ -34,6 +34,7 @@ from support.io.plink import open_plink, write_plink
 
 Rows = list[dict[str, object]]
 
+SIZE = (10_000, 50_000)
 PAPER = (291_273, 7_774_235)
 
 _PYRHE = """
@@ -51,11 +52,12 @@ writeBin(c(used[[1]] + used[[2]], fit$pip), "pip.bin")
 
 @dataclass(frozen=True)
 class _RandomCalls:
-    """Unlinked SNPs with 1% of the calls missing, drawn a byte at a time."""
+    """Unlinked SNPs with a share of the calls missing, drawn a byte at a time."""
 
     people: int
     snps: int
     seed: int
+    missing: float = 0.01
 
     def __len__(self) -> int:
         return self.snps
@@ -65,7 +67,8 @@ class _RandomCalls:
         data = np.empty((len(index), width), dtype=np.uint8)
         for rows in np.array_split(rng.permutation(len(index)), 16):
             p = rng.uniform(0.02, 0.5)
-            code = np.array([0.99 * p**2, 0.01, 1.98 * p * (1 - p), 0.99 * (1 - p) ** 2])
+            code = (1 - self.missing) * np.array([p**2, 0, 2 * p * (1 - p), (1 - p) ** 2])
+            code[1] = self.missing
             byte = np.kron(np.kron(code, code), np.kron(code, code)).cumsum()
             table = np.searchsorted(byte, (np.arange(2**16) + 0.5) / 2**16).astype(np.uint8)
             for row in rows:
@@ -74,13 +77,15 @@ class _RandomCalls:
         return PackedRows(data, self.people)
 
 
-def _write_inputs(folder: Path, people: int, snps: int, seed: int) -> h.PackedGenotypes:
+def _write_inputs(
+    folder: Path, people: int, snps: int, seed: int, missing: float = 0.01
+) -> h.PackedGenotypes:
     """g.bed with 8.annot and 50.annot, 1.pheno and 20.pheno, and 27.cov."""
     at, rng = np.arange(snps), np.random.default_rng(seed)
     table = pd.DataFrame({"chrom": "1", "position": 400 * at + 1, "id": [f"rs{i}" for i in at]})
     ids = pd.DataFrame({"iid": [f"p{i}" for i in range(people)]})
     drawn = h.PackedGenotypes(
-        table.assign(allele1="A", allele2="G"), ids, _RandomCalls(people, snps, seed)
+        table.assign(allele1="A", allele2="G"), ids, _RandomCalls(people, snps, seed, missing)
     )
     write_plink(drawn, folder / "g")
     genotypes = open_plink(folder / "g")
@@ -144,13 +149,16 @@ def _agree(ours: dict[str, float], theirs: float) -> dict[str, float]:
     return ours | {"peer_h2": theirs}
 
 
-def against_rhemc(bins: int, covariates: bool, folder: Path, _: int) -> Rows:
-    """Whole processes with ten probes. The probes differ, so the answers agree only roughly."""
+def against_rhemc(bins: int, covariates: bool, parts: int, folder: Path, _: int) -> Rows:
+    """Whole processes with ten probes, RHE-mc's on one of `parts` slices of the SNPs.
+
+    The probes differ, so the answers agree only roughly.
+    """
     job, line = f"{bins} bins{', 27 covariates' * covariates}", _estimate_line(bins, covariates)
     ours = _ours(folder, line)
     if not (program := os.environ.get("RHEMC")):
         return _row(job, ours)
-    parts, name = int(os.environ.get("RHEMC_SLICE", 1)), "RHE-mc"
+    name = "RHE-mc"
     if parts > 1:  # Fewer jackknife blocks of the same size, since its time is a sum over blocks.
         whole, folder, name = folder, folder / "slice", f"RHE-mc, 1/{parts} of the SNPs, scaled up"
         folder.mkdir(exist_ok=True)
@@ -187,11 +195,18 @@ def gwas(traits: int, covariates: bool, folder: Path, _: int) -> Rows:
     if not shutil.which("plink2"):
         return _row(job, ours)
     line = f"plink2 {common} --glm hide-covar omit-ref allow-no-covars --threads 1 --out glm"
-    theirs = _median(line.split(), folder)
+    theirs = time_command(line.split(), folder=folder)
     found = pd.read_table(folder / "gwas.tsv").query("trait == 'trait1'")
     expected = pd.read_table(folder / "glm.trait1.glm.linear")
     np.testing.assert_allclose(found["p"], expected["P"], 1e-4)
     return _row(job, ours, "plink2", theirs.cpu_seconds)
+
+
+def complete(folder: Path, seed: int) -> Rows:
+    """Association with no missing call, for which plink2 has a much quicker route."""
+    (own := folder / "complete").mkdir(exist_ok=True)
+    _write_inputs(own, *SIZE, seed, missing=0)
+    return gwas(1, False, own, seed) + gwas(20, False, own, seed)
 
 
 def susie(folder: Path, seed: int) -> Rows:
@@ -227,10 +242,22 @@ def small(folder: Path, seed: int) -> Rows:
     return [row for own in commands for row in _row(str(own[2]), time_command(own, folder=folder))]
 
 
+def defaults(folder: Path, seed: int) -> Rows:
+    """LD scores at the paper's density of SNPs, and a fit that makes its own bins and probes."""
+    nims = np.random.default_rng(seed).choice(SIZE[1], SIZE[1] // 20, replace=False)
+    (folder / "nims.txt").write_text("".join(f"rs{snp}\n" for snp in nims))
+    rows = []
+    for line in ("annotate", "estimate --pheno 1.pheno"):
+        command = [ARCHAIC, "heritability", *f"{line} --bfile g --nims nims.txt".split()]
+        rows += _row(str(command[2]), time_command(command, folder=folder))
+    return rows
+
+
 def scaling(folder: Path, seed: int) -> Rows:
     """Through the API with 50 bins, doubling the people or the SNPs."""
     rows, rng = [], np.random.default_rng(seed)
     for people, snps in (
+        (1_000, 5_000),  # Loads the kernels.
         (10_000, 100_000),
         (20_000, 100_000),
         (40_000, 100_000),
@@ -244,7 +271,7 @@ def scaling(folder: Path, seed: int) -> Rows:
             h.estimate_heritability, genotypes, rng.normal(size=people), bins=bins, probes=10
         )
         rows += _row(f"{people:,} by {snps:,}", time_call(fit)[1])
-    return rows
+    return rows[1:]
 
 
 def _private_peak(command: Sequence[object], folder: Path) -> tuple[float, float]:
@@ -264,8 +291,7 @@ def _private_peak(command: Sequence[object], folder: Path) -> tuple[float, float
 def large(folder: Path, seed: int, people: int = 100_000, snps: int = 500_000) -> Rows:
     """One whole process, and its time scaled by the size of the paper's genotypes."""
     (own := folder / "large").mkdir(exist_ok=True)
-    if not (own / "50.annot").exists():
-        _write_inputs(own, people, snps, seed)
+    _write_inputs(own, people, snps, seed)
     wall = time.perf_counter()
     cpu, private = _private_peak([ARCHAIC, "heritability", *_estimate_line(50).split()], own)
     hours = cpu * PAPER[0] * PAPER[1] / (people * snps) / 3600
@@ -274,15 +300,17 @@ def large(folder: Path, seed: int, people: int = 100_000, snps: int = 500_000) -
 
 
 JOBS: dict[str, Callable[[Path, int], Rows]] = {
-    "bins8": partial(against_rhemc, 8, False),
-    "covariates27": partial(against_rhemc, 8, True),
-    "bins50": partial(against_rhemc, 50, False),
+    "bins8": partial(against_rhemc, 8, False, 1),
+    "covariates27": partial(against_rhemc, 8, True, 1),
+    "bins50": partial(against_rhemc, 50, False, 5),
     "pyrhe": against_pyrhe,
     "gwas1": partial(gwas, 1, False),
     "gwas20": partial(gwas, 20, False),
     "gwas27": partial(gwas, 1, True),
+    "complete": complete,
     "susie": susie,
     "small": small,
+    "defaults": defaults,
     "scaling": scaling,
 }
 
@@ -291,7 +319,7 @@ def main(names: Sequence[str]) -> None:
     """Run the jobs on 10,000 people by 50,000 SNPs, unless they say otherwise."""
     seed = fresh_seed()
     with tempfile.TemporaryDirectory() as folder:
-        _write_inputs(Path(folder), 10_000, 50_000, seed)
+        _write_inputs(Path(folder), *SIZE, seed)
         for name in names or JOBS:
             report(name, {**JOBS, "large": large}[name](Path(folder), seed))
 

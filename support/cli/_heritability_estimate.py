@@ -21,6 +21,7 @@ from support.cli._heritability_inputs import (
     Vcf,
     few,
 )
+from support.cli.figures import draw
 from support.cli.options import Jobs, Out, Plot, Seed
 from support.cli.terminal import progress_bar, say
 from support.core.errors import InputError
@@ -32,10 +33,12 @@ if TYPE_CHECKING:
     from support.heritability import Bins, Heritability, PackedGenotypes
 
 NEGATIVE = (
-    "A negative estimate is reported as it is. It means that the true value is too small for these "
-    "data to tell from 0; setting it to 0 would bias sums and means upwards."
+    "A negative estimate is reported as it is, since setting it to 0 would bias sums upwards. "
+    "Within about three standard errors of 0, it means that the true value is too small for these "
+    "data to detect; further below, that the bins do not fit the trait."
 )
 _SHORT_BLOCK = 250_000
+_FULL_BINS = 50
 
 
 def estimate(
@@ -89,9 +92,10 @@ def estimate(
 
     from support import heritability as h
     from support import io
+    from support.heritability.haseman_elston import require_room
 
     files = GenotypeFiles.of(bfile, pfile, vcf, more)
-    files.guard([out], [pheno, covar, annot, nims], plot)
+    files.guard([out, plot], [pheno, covar, annot, nims])
     if probes not in ("auto", "exact") and not (probes.isdecimal() and int(probes) > 1):
         raise InputError(f"--probes takes 'auto', 'exact' or a number from 2 up, not {probes!r}.")
     if bin_names and not annot:
@@ -102,14 +106,17 @@ def estimate(
     bins = (
         _read_bins(genotypes, annot, bin_names) if annot else h.Bins(np.zeros(snps, int), ("all",))
     )
+    # Quality control and LD scores can take hours, so the fit's size is checked before them.
+    most = _FULL_BINS if nims and not annot else len(bins.names)
+    require_room(genotypes.shape, most, blocks, jobs)
     if annot and nims:
         bins = bins.named_by_ancestry(is_nim)
     genotypes, (is_nim, index) = inputs.controlled(genotypes, qc, is_nim, bins.index)
     bins = h.Bins(index, bins.names)
     marked = is_nim if nims else None
-    traits, covariates = inputs.phenotypes(genotypes, pheno, trait, covar, marked, nim_pcs)
+    traits, covariates = inputs.phenotypes(genotypes, pheno, trait, covar, marked, nim_pcs, jobs)
     if nims and not annot:
-        table = inputs.described(genotypes, is_nim, ld_window)
+        table = inputs.described(genotypes, is_nim, ld_window, jobs)
         bins = h.make_bins(is_nim, table["maf"], table["ld_score"])
         if not bins.holds_nims.any():
             raise InputError(
@@ -132,7 +139,7 @@ def estimate(
     _say_bins(genotypes, bins, fit.bins, is_nim, blocks)
     _say_results(fit)
     io.write_table(fit.table.drop(columns="probe_noise"), out)
-    inputs.draw(plot, "plot_estimates", fit.table)
+    draw(plot, "heritability.plot_estimates", fit.table)
 
 
 def _read_bins(genotypes: "PackedGenotypes", path: Path, names: str | None) -> "Bins":

@@ -73,12 +73,7 @@ class GenotypeFiles:
             raise InputError("The files' order is not clear. List them all after one option.")
         return cls(kind, [*names, *(more or ())])
 
-    def guard(
-        self,
-        outputs: Sequence[Path | None],
-        inputs: Sequence[Path | None],
-        plot: Path | None = None,
-    ) -> None:
+    def guard(self, outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
         """Refuse, before any work, outputs that cannot be written or that are also inputs."""
         from support import io
         from support.io.plink import plink_files
@@ -86,9 +81,7 @@ class GenotypeFiles:
         own = self.names
         if self.kind != "vcf":
             own = [path for name in self.names for path in plink_files(name, self.kind)]
-        io.check_outputs([*outputs, plot], [*own, *inputs])
-        if plot:
-            io.figure_format(plot)
+        io.check_outputs(outputs, [*own, *inputs])
 
     def source(self, people: Sequence[str] | None = None) -> "GenotypeSource":
         """The genotypes with their phase, if they have one, of everyone or of `people`."""
@@ -171,6 +164,7 @@ def phenotypes(
     covar: Path | None,
     is_nim: "NDArray[np.bool_] | None" = None,
     nim_pcs: int = 0,
+    jobs: int = 1,
 ) -> tuple["pd.DataFrame", "pd.DataFrame"]:
     """The traits and the covariates, with a row for each genotyped person."""
     import pandas as pd
@@ -189,7 +183,7 @@ def phenotypes(
     if nim_pcs:
         if is_nim is None:
             raise InputError("--nim-pcs needs --nims.")
-        components = principal_components(genotypes, is_nim, count=nim_pcs)
+        components = principal_components(genotypes, is_nim, count=nim_pcs, jobs=jobs)
         covariates = pd.concat([covariates, components.add_prefix("NIM_")], axis=1)
     for group in group_traits(traits, covariates):
         dropped = f" Constant or collinear, and dropped: {few(group.dropped)}." * bool(
@@ -208,14 +202,14 @@ def few(names: Sequence[str]) -> str:
 
 
 def described(
-    genotypes: "PackedGenotypes", is_nim: "NDArray[np.bool_]", window: int
+    genotypes: "PackedGenotypes", is_nim: "NDArray[np.bool_]", window: int, jobs: int
 ) -> "pd.DataFrame":
     """Each SNP's ancestry, frequency and LD score."""
     from support.heritability import describe_snps
     from support.heritability.linkage import LD_PEOPLE
 
     with progress_bar("LD scores") as progress:
-        snps = describe_snps(genotypes, is_nim, window=window, progress=progress)
+        snps = describe_snps(genotypes, is_nim, window=window, jobs=jobs, progress=progress)
     say(f"LD scores reach {window:,} bases, in {min(len(genotypes.people), LD_PEOPLE):,} people.")
     for nim, own in snps[snps["maf"] > 0].groupby("is_nim"):
         say(
@@ -238,13 +232,3 @@ def aligned(
     found = align_summary(genotypes.snps, table)
     say_counts(f"The panel's SNPs in {path}", found["status"].value_counts().to_dict())
     return found
-
-
-def draw(plot: Path | None, name: str, *arguments: Any) -> None:
-    """Write the figure that a function of `support.plot.heritability` makes."""
-    if plot:
-        from support import io
-        from support.plot import heritability, use_style
-
-        use_style()
-        io.write_figure(getattr(heritability, name)(*arguments), plot)

@@ -17,6 +17,7 @@ from support.cli._heritability_inputs import (
     Qc,
     Vcf,
 )
+from support.cli.figures import draw
 from support.cli.options import Jobs, Map, Out, Plot, Samples, Seed
 from support.cli.terminal import progress_bar, say
 from support.core.errors import InputError, unknown_name
@@ -210,7 +211,7 @@ def tags(
     from support.io.annotations import read_snp_list
 
     files = GenotypeFiles.of(bfile, pfile, vcf, more)
-    files.guard([out], [nims, array], plot)
+    files.guard([out, plot], [nims, array])
     genotypes = files.open()
     is_nim, table = inputs.listed(genotypes, nims), read_snp_list(nims, ["frequency", "features"])
     pairs = join_snps(genotypes.snps, table)
@@ -237,7 +238,7 @@ def tags(
         )
     where = genotypes.snps[["chrom", "position", "id"]].iloc[chosen["snp"]].reset_index(drop=True)
     io.write_table(where.join(chosen.drop(columns="snp")), out)
-    inputs.draw(plot, "plot_tags", chosen)
+    draw(plot, "heritability.plot_tags", chosen)
 
 
 def annotate(
@@ -254,6 +255,7 @@ def annotate(
         Path | None, Option(metavar="FILE", help="Also write the bins as RHE-mc's .annot file.")
     ] = None,
     plot: Plot = None,
+    jobs: Jobs = 1,
 ) -> None:
     """Give each SNP its MAF, LD score and bin.
 
@@ -271,11 +273,11 @@ def annotate(
     from support.io.annotations import write_annotation
 
     files = GenotypeFiles.of(bfile, pfile, vcf, more)
-    files.guard([out, annot_out], [nims], plot)
+    files.guard([out, annot_out, plot], [nims])
     whole = files.open()
     marked = inputs.listed(whole, nims)
     genotypes, (is_nim, kept) = inputs.controlled(whole, qc, marked, np.arange(len(marked)))
-    snps = inputs.described(genotypes, is_nim, ld_window)
+    snps = inputs.described(genotypes, is_nim, ld_window, jobs)
     own = h.make_bins(is_nim, snps["maf"], snps["ld_score"], annotation=annotation)
     index = np.full(len(marked), -1)
     index[kept] = own.index
@@ -287,7 +289,7 @@ def annotate(
     )
     if annot_out:
         write_annotation(index, own.names, annot_out)
-    inputs.draw(plot, "plot_snp_properties", snps)
+    draw(plot, "heritability.plot_snp_properties", snps)
 
 
 def simulate(
@@ -355,7 +357,7 @@ def simulate(
         with progress_bar("Chromosomes") as progress:
             cohort = h.simulate_cohort(design, seed=seed, jobs=jobs, progress=progress)
         genotypes, is_nim = inputs.packed(cohort.genotypes), cohort.is_nim
-    snps = inputs.described(genotypes, is_nim, 1_000_000)
+    snps = inputs.described(genotypes, is_nim, 1_000_000, jobs)
     traits = h.simulate_traits(genotypes, snps, models, seed=seed)
     where = snps[["chrom", "position", "id"]]
     if cohort:

@@ -27,6 +27,7 @@ from support.cli._heritability_inputs import (
     Trait,
     Vcf,
 )
+from support.cli.figures import draw
 from support.cli.options import Jobs, Out, Plot
 from support.cli.terminal import progress_bar, say
 from support.core.errors import InputError
@@ -95,12 +96,12 @@ def gwas(
     from support.io.associations import write_associations
 
     files = GenotypeFiles.of(bfile, pfile, vcf, more)
-    files.guard([out, clumps], [pheno, covar, nims], plot)
+    files.guard([out, clumps, plot], [pheno, covar, nims])
     genotypes = files.open()
     marks = [inputs.listed(genotypes, nims)] if nims else []
     genotypes, marks = inputs.controlled(genotypes, qc, *marks)
     is_nim = marks[0] if nims else None
-    traits, covariates = inputs.phenotypes(genotypes, pheno, trait, covar, is_nim, nim_pcs)
+    traits, covariates = inputs.phenotypes(genotypes, pheno, trait, covar, is_nim, nim_pcs, jobs)
     genotypes = genotypes.select(snps=is_nim) if nims else genotypes
     hits, least = [], np.empty(genotypes.shape[1])
 
@@ -123,7 +124,7 @@ def gwas(
         leads = significant[lead_snps(genotypes, significant)]
         say(f"They form {len(leads):,} clumps.")
         io.write_table(_located(genotypes, leads), clumps)
-    inputs.draw(plot, "plot_associations", genotypes.snps, least, p_value)
+    draw(plot, "heritability.plot_associations", genotypes.snps, least, p_value)
 
 
 def _located(genotypes: "PackedGenotypes", table: "pd.DataFrame") -> "pd.DataFrame":
@@ -150,6 +151,7 @@ def ldsc(
     ] = False,
     out: Out = None,
     plot: Plot = None,
+    jobs: Jobs = 1,
 ) -> None:
     """LD score regression, stratified by ancestry, for comparison with 'estimate'.
 
@@ -167,13 +169,13 @@ def ldsc(
     from support.heritability.linkage import in_order
 
     files = GenotypeFiles.of(bfile, pfile, vcf, more)
-    files.guard([out], [sumstats, nims], plot)
+    files.guard([out, plot], [sumstats, nims])
     panel = files.open()
     is_nim = inputs.listed(panel, nims) if nims else None
     classes = np.ones((panel.shape[1], 1)) if is_nim is None else np.c_[is_nim, ~is_nim]
     found = inputs.aligned(panel, sumstats, trait, people)
     with progress_bar("LD scores") as progress:
-        scores = h.ld_scores(panel, window=ld_window, classes=classes, progress=progress)
+        scores = h.ld_scores(panel, window=ld_window, classes=classes, jobs=jobs, progress=progress)
     order = in_order(panel, np.isfinite(scores[:, 0]))
     z, size = found[["z", "people"]].to_numpy()[order].T
     fit = h.ld_score_regression(
@@ -192,7 +194,7 @@ def ldsc(
     table = fit.reset_index()
     table.insert(0, "trait", trait[0] if trait else sumstats.name.partition(".")[0])
     io.write_table(table, out)
-    inputs.draw(plot, "plot_ld_regression", z, scores[order].sum(axis=1))
+    draw(plot, "heritability.plot_ld_regression", z, scores[order].sum(axis=1))
 
 
 @app.command()
@@ -248,7 +250,7 @@ def finemap(
     from support import io
 
     files = GenotypeFiles.of(bfile, pfile, vcf, more)
-    files.guard([out, sets, regions], [pheno, sumstats, nims, covar, functions, truth], plot)
+    files.guard([out, sets, regions, plot], [pheno, sumstats, nims, covar, functions, truth])
     if bool(pheno) == bool(sumstats) or (sumstats and (covar or nim_pcs)):
         raise InputError("Give either --pheno, with any covariates, or --sumstats.")
     genotypes = files.open()
@@ -261,7 +263,9 @@ def finemap(
         options: dict[str, Any] = {"pipeline": steps, "jobs": jobs, "progress": progress}
         if pheno:
             marked = is_nim if nims else None
-            traits, covariates = inputs.phenotypes(genotypes, pheno, trait, covar, marked, nim_pcs)
+            traits, covariates = inputs.phenotypes(
+                genotypes, pheno, trait, covar, marked, nim_pcs, jobs
+            )
             names = list(traits.columns)
             found = h.finemap(genotypes, traits, is_nim, covariates=covariates, **options)
         elif sumstats:
@@ -283,7 +287,7 @@ def finemap(
     if regions:
         spans = found.regions.rename(columns={"first": "start", "last": "end"})
         io.write_bed(spans.assign(start=spans["start"] - 1), regions)
-    inputs.draw(plot, "plot_credible_sets", genotypes.snps, found)
+    draw(plot, "heritability.plot_credible_sets", genotypes.snps, found)
 
 
 def _read_placed(path: Path, *required: str) -> "pd.DataFrame":
@@ -375,8 +379,6 @@ def meta(
     from support.heritability import meta_by_category
 
     io.check_outputs([out, plot], [*tables, categories])
-    if plot:
-        io.figure_format(plot)
     read = [io.read_table(path, ["trait", "quantity", "estimate", "se"]) for path in tables]
     table = pd.concat(
         own.assign(**{c: io.numbers(own, c) for c in ("estimate", "se")}) for own in read
@@ -402,4 +404,4 @@ def meta(
     )
     say("Traits are taken as independent. If they are correlated, the errors are too small.")
     io.write_table(result, out)
-    inputs.draw(plot, "plot_estimates", result.rename(columns={"category": "trait"}))
+    draw(plot, "heritability.plot_estimates", result.rename(columns={"category": "trait"}))

@@ -1,4 +1,4 @@
-"""Kernels of the association test and of the Hardy-Weinberg test."""
+"""Kernels of the association test, the jackknife and the Hardy-Weinberg test."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,6 +71,21 @@ def regress(
                 beta[snp, t] = row[covariates + t] / sxx
                 unexplained = max(0.0, syy[t] - beta[snp, t] * row[covariates + t])
                 se[snp, t] = np.sqrt(unexplained / (freedom[snp] * sxx))
+
+
+@jit
+def take_share(total: Floats, share: Floats, kept: Floats, start: int, out: Floats) -> None:
+    """Fill `out`, bins by probes by the people from `start`, with `total` less `share`.
+
+    Both are bins by people by probes. `share` is cleared on the way, for the next block.
+    """
+    for k in range(len(out)):
+        whole, part, rest = total[k, start:], share[k, start:], out[k]
+        for person in range(out.shape[2]):
+            weight = kept[start + person]
+            for probe in range(len(rest)):
+                rest[probe, person] = weight * (whole[person, probe] - part[person, probe])
+                part[person, probe] = 0
 
 
 @jit

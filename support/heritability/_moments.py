@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from support.core.jackknife import block_sums, contiguous_blocks, leave_one_out
-from support.core.memory import require_memory
 from support.core.packed import Calls, pieces
-from support.core.packed_rows import LANES, PackedRows, Weights, panels
+from support.core.packed_rows import PackedRows, Weights, panels
 from support.core.parallel import Progress, parallel_map
+from support.heritability import _kernels
 from support.heritability.bins import Bins
 from support.heritability.covariates import TraitGroup
 
@@ -23,7 +23,12 @@ Index = NDArray[np.intp]
 
 _SNPS_A_TASK = 50_000
 _SNPS_A_TILE = 1024
-_PEOPLE_A_TILE = 1024
+_PEOPLE_A_TILE = 200
+
+
+def task_count(snps: int, blocks: int) -> int:
+    """Into how many pieces of parallel work a pass is cut."""
+    return min(blocks, max(1, snps // _SNPS_A_TASK))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +62,7 @@ class Layout:
 
     def tasks(self) -> list[Index]:
         """Runs of whole blocks. They depend on the data alone, never on the number of workers."""
-        count = min(self.blocks, max(1, len(self.snps) // _SNPS_A_TASK))
-        task = self.block * count // self.blocks
+        task = self.block * task_count(len(self.snps), self.blocks) // self.blocks
         return np.split(np.arange(len(task)), np.flatnonzero(np.diff(task)) + 1)
 
     def shares(self, values: Floats) -> Floats:
@@ -117,24 +121,28 @@ def _apply_kernels(
     return u, v, shares
 
 
-def _projected_gram(v: Floats, group: TraitGroup) -> Floats:
-    """The inner products of the bins' PV. The rows of people left out are zeroed in place."""
-    if not group.kept.all():
-        v[:, ~group.kept] = 0
-    flat, explained = v.reshape(len(v), -1), (group.basis.T @ v).reshape(len(v), -1)
-    return np.asarray(flat @ flat.T - explained @ explained.T)
+def _gram_without(total: Floats, share: Floats, group: TraitGroup, probes: int) -> Floats:
+    """The inner products of the bins' PV, less a block's `share`, in tiles that stay in cache."""
+    bins, people, kept = len(total), len(group.kept), group.kept.astype(np.float64)
+    gram, explained = np.zeros((bins, bins)), np.zeros((bins * probes, group.basis.shape[1]))
+    for start in range(0, people, _PEOPLE_A_TILE):
+        basis = group.basis[start : start + _PEOPLE_A_TILE]
+        tile = np.empty((bins, probes, len(basis)))
+        _kernels.take_share(total, share, kept, start, tile)
+        gram += (flat := tile.reshape(bins, -1)) @ flat.T
+        explained += tile.reshape(-1, len(basis)) @ basis
+    return np.asarray(gram - (flat := explained.reshape(bins, -1)) @ flat.T)
 
 
 def _leave_blocks_out(
     calls: Calls, group: TraitGroup, total: Floats, task: tuple[Layout, Floats]
 ) -> dict[int, Floats]:
     """Each block's share of V is made again, since keeping them all would take J times V."""
-    (part, u), rest, grams = task, panels(*total.shape[:2]), {}
+    (part, u), share, grams = task, panels(*total.shape[:2]), {}
     for block in np.unique(part.block[part.removable]):
-        rest[:] = total
         for at in pieces(np.flatnonzero((part.block == block) & part.removable)):
-            _add_by_bin(calls.read(part.snps[at]), part.bin[at], -u[at], rest)
-        grams[int(block)] = _projected_gram(rest, group)
+            _add_by_bin(calls.read(part.snps[at]), part.bin[at], u[at], share)
+        grams[int(block)] = _gram_without(total, share, group, u.shape[1])
     return grams
 
 
@@ -150,10 +158,6 @@ def probe_pass(
 ) -> Pass:
     """Read the genotypes twice, for up to `LANES` probes, and for `linear` unless it is known."""
     tasks, count, probes = layout.tasks(), probes.shape[1], group.project(probes)
-    require_memory(
-        8 * LANES * (3 * layout.bins * calls.people * max(1, jobs) + len(layout.snps)),
-        "Use fewer bins, or fewer --jobs.",
-    )
     first = partial(_apply_kernels, calls, group, probes, linear is None)
     parts, us = [layout[at] for at in tasks], []
     total, shares = panels(layout.bins, calls.people), np.zeros(())
@@ -162,12 +166,13 @@ def probe_pass(
         total += v
         shares = shares + own
         del v
-    traces = np.tile(_projected_gram(total, group), (layout.blocks + 1, 1, 1))
+    total[:, ~group.kept] = 0
     explained = (group.basis.T @ total).transpose(2, 0, 1)[:count]
     by_probe = -explained @ explained.transpose(0, 2, 1)
     for start in range(0, calls.people, _PEOPLE_A_TILE):
         tile = total[:, start : start + _PEOPLE_A_TILE, :count].transpose(2, 0, 1).copy()
         by_probe += tile @ tile.transpose(0, 2, 1)
+    traces = np.tile(by_probe.sum(axis=0), (layout.blocks + 1, 1, 1))
     second = partial(_leave_blocks_out, calls, group, total)
     for grams in parallel_map(second, zip(parts, us, strict=True), jobs=jobs, progress=progress):
         for block, gram in grams.items():

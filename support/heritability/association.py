@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from support.core.errors import InputError
 from support.core.frequencies import minor
 from support.core.genotypes import GenotypeSource
+from support.core.memory import require_memory
 from support.core.packed import Calls, PackedGenotypes, as_packed, pieces
 from support.core.packed_rows import Weights
-from support.core.parallel import Progress, parallel_map
+from support.core.parallel import Progress, local_workers, parallel_map
 from support.heritability import _kernels
 from support.heritability.covariates import Columns, TraitGroup, as_columns, group_traits
 from support.heritability.linkage import in_order, linked_pairs, neighbours
@@ -27,6 +28,7 @@ Index = NDArray[np.intp]
 
 SIGNIFICANT_P = 1e-10
 _SNPS_A_TASK = 25_000
+_TESTS_A_TASK = 2_500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,10 @@ def associate(
     """Regress each trait on each SNP and the covariates, among the people called at that SNP."""
     packed = as_packed(genotypes)
     columns = as_columns(traits, len(packed.people), "trait")
+    require_memory(
+        64 * len(packed.snps) * columns.shape[1],
+        "Take fewer traits, or use 'archaic heritability gwas', which streams its results.",
+    )
     parts = list(associate_in_parts(packed, columns, covariates, jobs=jobs, progress=progress))
     return Association(
         *(
@@ -82,9 +88,11 @@ def associate_in_parts(
     """:func:`associate` for one run of SNPs after another, so that memory does not grow."""
     if genotypes.snps.empty:
         raise InputError("There is no SNP to test.")
-    groups = group_traits(traits, covariates)
+    size = max(1, min(_SNPS_A_TASK, _TESTS_A_TASK // max(1, traits.shape[1])))
+    tasks = pieces(np.arange(len(genotypes.snps)), size)
+    workers = max(1, min(local_workers(jobs), len(tasks)))
+    groups = group_traits(traits, covariates, copies=4, workers=workers)
     names = [name for group in groups for name in group.names]
-    tasks = pieces(np.arange(len(genotypes.snps)), _SNPS_A_TASK)
     test = partial(_test, genotypes.calls, groups)
     results = parallel_map(test, tasks, jobs=jobs, progress=progress)
     for found, index in zip(results, tasks, strict=True):

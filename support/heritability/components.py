@@ -1,14 +1,23 @@
 """Principal components of packed genotypes."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from support.core.errors import InputError
-from support.core.packed import PackedGenotypes
-from support.core.packed_rows import LANES
+from support.core.memory import memory_limit, require_memory
+from support.core.packed import Calls, PackedGenotypes, pieces
+from support.core.packed_rows import LANES, Weights, panels
+from support.core.parallel import parallel_map
+
+Floats = NDArray[np.float64]
 
 _MAX_ITERATIONS = 300
+_BLOCKS = 6  # The subspace grows to this many blocks, and is then cut back to its best two.
+_COPIES = 5 * _BLOCKS
+_SNPS_A_TASK = 16_384
 
 
 def principal_components(
@@ -18,31 +27,49 @@ def principal_components(
     count: int = 5,
     tolerance: float = 1e-4,
     seed: int = 1,
+    jobs: int = 1,
 ) -> pd.DataFrame:
     """The leading left singular vectors of the standardised `snps`, each with variance 1.
 
-    Subspace iteration stops when XX' moves no vector off its own direction by more than
+    Block Lanczos iteration stops when XX' moves no vector off its own direction by more than
     `tolerance` of its eigenvalue. With the NIMs as `snps`, these are the NIM principal components.
     """
     chosen = genotypes.select(snps=snps)
     people, size = chosen.shape
     if not 0 < count <= min(people - 1, size):
         raise InputError(f"{size:,} SNPs in {people:,} people do not have {count} components.")
-    width = min(people, LANES * -(-(2 * count + 4) // LANES))  # Spare columns speed convergence.
-    image = np.random.default_rng(seed).normal(size=(people, width))
+    width = LANES * -(-(count + 4) // LANES)  # Spare columns speed convergence.
+    fitting = int((memory_limit() / (8 * people * _COPIES) // LANES) * LANES) - 4
+    require_memory(8 * people * _COPIES * width, f"It would fit with --nim-pcs {max(0, fitting)}.")
+    tasks = pieces(np.arange(size), _SNPS_A_TASK)
+    basis = image = np.zeros((people, 0))
+    residuals = np.random.default_rng(seed).normal(size=(people, width))
     for _ in range(_MAX_ITERATIONS):
-        basis = np.linalg.qr(image)[0]
-        image = chosen.times(chosen.transposed_times(basis))
-        values, rotation = np.linalg.eigh(basis.T @ image)
-        values, rotation = values[::-1][:count], rotation[:, ::-1][:, :count]
-        vectors = basis @ rotation
-        if values[-1] <= 1e-10 * values[0]:
+        new = np.linalg.qr(np.c_[basis, residuals])[0][:, basis.shape[1] :]
+        product = sum(parallel_map(partial(_gram_times, chosen.calls, new), tasks, jobs=jobs))
+        basis, image = np.c_[basis, new], np.c_[image, product]
+        values, rotation = np.linalg.eigh(-basis.T @ image)
+        kept = rotation[:, : 2 * width if len(values) >= _BLOCKS * width else None]
+        values, basis, image = -values[:width], basis @ kept, image @ kept
+        if values[count - 1] <= 1e-10 * values[0]:
             raise InputError(f"These SNPs vary along fewer than {count} axes. Ask for fewer.")
-        if (
-            np.linalg.norm(image @ rotation - vectors * values, axis=0) <= tolerance * values
-        ).all():
+        residuals = image[:, :width] - basis[:, :width] * values
+        if (np.linalg.norm(residuals, axis=0) <= tolerance * values)[:count].all():
             break
+    vectors = basis[:, :count]
     signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
     return pd.DataFrame(
         vectors * signs * np.sqrt(people), columns=[f"PC{k + 1}" for k in range(count)]
     )
+
+
+def _gram_times(calls: Calls, matrix: Floats, snps: NDArray[np.intp]) -> Floats:
+    """XX' times `matrix`, for some `snps`, from one reading of them."""
+    weights = Weights.of(matrix)
+    out = panels(len(weights.panels), calls.people)
+    for index in pieces(snps):
+        rows = calls.read(index)
+        effects = rows.transposed_times(weights)
+        for k, panel in enumerate(out):
+            rows.add_times(effects[:, k * LANES : (k + 1) * LANES], panel)
+    return np.hstack(list(out))[:, : matrix.shape[1]]

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from support.core.errors import InputError
+from support.core.memory import PROCESS, memory_limit, require_workers
 
 Floats = NDArray[np.float64]
 Columns = pd.DataFrame | pd.Series | ArrayLike
@@ -53,8 +54,13 @@ def as_columns(values: Columns, people: int, kind: str) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
-def group_traits(traits: pd.DataFrame, covariates: Columns | None) -> list[TraitGroup]:
-    """Gather the traits that have the same people, and regress the covariates out of each."""
+def group_traits(
+    traits: pd.DataFrame, covariates: Columns | None, *, copies: int = 2, workers: int = 1
+) -> list[TraitGroup]:
+    """Gather the traits that have the same people, and regress the covariates out of each.
+
+    The job is refused unless each of `workers` has room for `copies` of all the groups.
+    """
     people = len(traits)
     given = as_columns(
         np.zeros((people, 0)) if covariates is None else covariates, people, "covariate"
@@ -65,6 +71,13 @@ def group_traits(traits: pd.DataFrame, covariates: Columns | None) -> list[Trait
         patterns.setdefault(column.tobytes(), []).append(name)
     if not patterns:
         raise InputError("There is no trait to analyse.")
+    column = 8 * copies * people
+    fitting = max(1, int((memory_limit() - PROCESS) // (column * (given.shape[1] + 2))))
+    require_workers(
+        column * (len(patterns) * (given.shape[1] + 1) + traits.shape[1]),
+        workers,
+        f"It would fit with --trait naming at most {fitting:,} at a time.",
+    )
     return [
         _group(traits[names], given, np.frombuffer(pattern, dtype=bool))
         for pattern, names in patterns.items()

@@ -1,6 +1,7 @@
 """Heritability by randomised Haseman-Elston regression."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Literal
@@ -12,11 +13,12 @@ from numpy.typing import NDArray
 from support.core.errors import InputError
 from support.core.genotypes import GenotypeSource
 from support.core.jackknife import jackknife_se, leave_one_out
+from support.core.memory import PROCESS, memory_limit, require_workers
 from support.core.packed import Calls, as_packed
 from support.core.packed_rows import LANES
-from support.core.parallel import Progress
+from support.core.parallel import Progress, local_workers
 from support.heritability._equations import quantities, solve
-from support.heritability._moments import Layout, exact_pass, probe_pass
+from support.heritability._moments import Layout, exact_pass, probe_pass, task_count
 from support.heritability.bins import Bins
 from support.heritability.covariates import Columns, TraitGroup, as_columns, group_traits
 
@@ -34,6 +36,8 @@ _Z_FOR_80_PERCENT = 0.8416
 _QUICK_FLOPS = 5e10
 _DENSE_BYTES = 5e8
 _MAX_PROBES = 4096
+_BYTES_A_PERSON = 3_000  # Two chunks of calls, and the probes.
+_FEWEST_BLOCKS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,9 +100,8 @@ def estimate_heritability(
         An intercept is always added. People who lack one of them, or the trait, are left out.
     probes
         ``"auto"`` takes exact traces where they are quick, and otherwise as many random probes as
-        bring their noise under a fifth of every standard error, up to 4,096.
-        ``"exact"``, a number of probes,
-        or a matrix of people by probes overrides that.
+        bring their noise under a fifth of every standard error, up to 4,096. ``"exact"``, a
+        number of probes, or a matrix of people by probes overrides that.
     """
     packed = as_packed(genotypes)
     people, snps = packed.shape
@@ -109,6 +112,7 @@ def estimate_heritability(
         raise InputError(f"The probes must be a matrix with a row for each of {people:,} people.")
     if not isinstance(probes, np.ndarray) and probes not in ("auto", "exact") and int(probes) < 2:
         raise InputError("Two probes or more are needed, to measure their noise.")
+    require_room(packed.shape, len(bins.names), blocks, jobs)
     columns = as_columns(traits, people, "trait")
     groups = group_traits(columns, covariates)
     bins = bins.keeping((packed.frequency > 0) & (packed.frequency < 1))
@@ -138,6 +142,27 @@ def estimate_heritability(
         bins,
         tuple(bins.names[k] for k in layout.whole),
     )
+
+
+def require_room(shape: tuple[int, int], bins: int, blocks: int, jobs: int) -> None:
+    """Refuse a fit of `shape`, people by SNPs, that would outgrow the memory at hand."""
+    people, snps = shape
+
+    def size(bins: int, blocks: int) -> float:
+        systems = 6 * min(blocks, snps) * (bins + 1) * (bins + LANES)
+        return 8 * (LANES * (3 * bins * people + snps) + systems) + _BYTES_A_PERSON * people
+
+    def most(options: range, cost: Callable[[int], float]) -> int:
+        return bisect(options, memory_limit() - PROCESS, key=cost)
+
+    if (fitting := most(range(1, blocks + 1), partial(size, bins))) >= _FEWEST_BLOCKS:
+        remedy = f"It would fit with --blocks {fitting}."
+    elif fitting := most(range(1, bins + 1), partial(size, blocks=blocks)):
+        remedy = f"It would fit with an --annot of at most {fitting} bins."
+    else:
+        remedy = "Take fewer people or SNPs, or a larger machine."
+    workers = min(local_workers(jobs), task_count(snps, blocks))
+    require_workers(size(bins, blocks), max(1, workers), remedy)
 
 
 def _quantities_of(bins: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Linkage disequilibrium: LD scores, and pairs of SNPs in strong LD."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from support.core.errors import InputError
 from support.core.frequencies import minor
 from support.core.genotypes import GenotypeSource
-from support.core.packed import PackedGenotypes, as_packed, pieces
+from support.core.memory import PROCESS, memory_limit, require_workers
+from support.core.packed import Calls, PackedGenotypes, as_packed, pieces
 from support.core.packed_rows import PackedRows
-from support.core.parallel import Progress
+from support.core.parallel import Progress, local_workers, parallel_map
 from support.core.regions import WHOLE_CONTIG
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ Index = NDArray[np.intp]
 LD_WINDOW = 1_000_000
 LD_PEOPLE = 20_000
 _TILE = 512
+_TILES_A_TASK = 32
 
 
 def unit_rows(rows: PackedRows, dtype: type = np.float64) -> Floats:
@@ -44,6 +47,7 @@ def ld_scores(
     window: int = LD_WINDOW,
     classes: ArrayLike | None = None,
     max_people: int = LD_PEOPLE,
+    jobs: int = 1,
     progress: Progress | None = None,
 ) -> Floats:
     """Each SNP's sum of r squared with the SNPs within `window` bases, itself included.
@@ -68,27 +72,61 @@ def ld_scores(
     member = np.ones((snps, 1)) if classes is None else np.asarray(classes, dtype=np.float64)
     order = in_order(packed, np.ones(snps, dtype=bool))
     at, window = packed.coordinates[order], min(window, WHOLE_CONTIG)
+    _require_room(at, window, people, jobs)
     chromosomes = np.split(np.arange(snps), np.flatnonzero(np.diff(at) > window) + 1)
     tiles = [tile for own in _gathered(chromosomes) for tile in pieces(own, _TILE)]
-    scores, varies = np.zeros(member.shape), np.zeros(snps, dtype=bool)
-    behind: list[tuple[Index, Floats]] = []
-    for done, tile in enumerate(tiles, start=1):
-        x = unit_rows(packed.rows(order[tile]), np.float32)
-        varies[order[tile]] = x.any(axis=1)
-        behind = [(t, y) for t, y in behind if at[tile[0]] - at[t[-1]] <= window] + [(tile, x)]
-        for other, y in behind:
-            near = np.searchsorted(at[other], at[tile[0]] - window)
-            ours, theirs = order[tile], order[other[near:]]
-            r2 = (x @ y[near:].T).astype(np.float64) ** 2
-            r2 -= (1 - r2) / (people - 2)
-            r2 *= np.abs(at[tile, None] - at[other[near:]]) <= window
-            scores[ours] += r2 @ (member[theirs] * varies[theirs, None])
-            if other is not tile:
-                scores[theirs] += r2.T @ (member[ours] * varies[ours, None])
-        if progress:
-            progress(done, len(tiles))
-    scores[~varies] = np.nan
+    ends, tasks = at[[tile[-1] for tile in tiles]], []
+    for first in range(0, len(tiles), _TILES_A_TASK):
+        lead = int(np.searchsorted(ends, at[tiles[first][0]] - window))
+        own = [(order[t], at[t], member[order[t]]) for t in tiles[lead : first + _TILES_A_TASK]]
+        tasks.append((own, first - lead))
+    scores = np.zeros(member.shape)
+    score = partial(_score_tiles, packed.calls, window)
+    for index, sums in parallel_map(score, tasks, jobs=jobs, progress=progress):
+        scores[index] += sums
     return scores[:, 0] if classes is None else scores
+
+
+def _require_room(at: NDArray[np.int64], window: int, people: int, jobs: int) -> None:
+    """A window's SNPs are held unpacked, in single precision."""
+
+    def size(reach: int) -> int:
+        held = (np.arange(len(at)) - np.searchsorted(at, at - reach)).max(initial=0)
+        return int(4 * people * (held + 4 * _TILE))
+
+    fitting = window
+    while fitting > 1 and PROCESS + size(fitting) > memory_limit():
+        fitting //= 2
+    workers = min(local_workers(jobs), 1 + len(at) // (_TILE * _TILES_A_TASK))
+    require_workers(size(window), workers, f"It would fit with --ld-window {fitting}.")
+
+
+_Tile = tuple[Index, NDArray[np.int64], Floats]
+"""Neighbouring SNPs' numbers, coordinates and classes."""
+
+
+def _score_tiles(calls: Calls, window: int, task: tuple[list[_Tile], int]) -> tuple[Index, Floats]:
+    """Sums over each tile's pairs with itself and with those behind it.
+
+    The leading tiles belong to the task before, and serve only as partners.
+    """
+    tiles, leading = task
+    sums = [np.zeros(member.shape) for _, _, member in tiles]
+    behind: list[tuple[NDArray[np.int64], Floats, Floats, Floats]] = []
+    for number, ((index, at, member), ours) in enumerate(zip(tiles, sums, strict=True)):
+        x = unit_rows(calls.read(index), np.float32)
+        varies = x.any(axis=1)
+        ours[~varies], member = np.nan, member * varies[:, None]
+        behind = [own for own in behind if at[0] - own[0][-1] <= window] + [(at, x, member, ours)]
+        for there, y, classes, theirs in behind if number >= leading else ():
+            near = np.searchsorted(there, at[0] - window)
+            r2 = (x @ y[near:].T).astype(np.float64) ** 2
+            r2 -= (1 - r2) / (calls.people - 2)
+            r2 *= np.abs(at[:, None] - there[near:]) <= window
+            ours += r2 @ classes[near:]
+            if theirs is not ours:
+                theirs[near:] += r2.T @ member
+    return np.concatenate([index for index, _, _ in tiles]), np.vstack(sums)
 
 
 def _gathered(runs: list[Index]) -> list[Index]:
@@ -105,6 +143,7 @@ def describe_snps(
     is_nim: ArrayLike,
     *,
     window: int = LD_WINDOW,
+    jobs: int = 1,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
     """A row a SNP: chrom, position, id, is_nim, maf and ld_score."""
@@ -112,7 +151,7 @@ def describe_snps(
     return packed.snps[["chrom", "position", "id"]].assign(
         is_nim=np.asarray(is_nim, dtype=bool),
         maf=minor(packed.frequency),
-        ld_score=ld_scores(packed, window=window, progress=progress),
+        ld_score=ld_scores(packed, window=window, jobs=jobs, progress=progress),
     )
 
 

@@ -9,8 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from support.core.errors import InputError, unknown_name
+from support.core.memory import require_memory, require_workers
 from support.core.packed import PackedGenotypes
-from support.core.parallel import Progress, parallel_map
+from support.core.parallel import Progress, local_workers, parallel_map
 from support.core.trees import TreeSource
 from support.heritability._ancestry import archaic_tracts
 from support.heritability.nims import expand_nims, find_nims
@@ -126,6 +127,12 @@ def simulate_cohort(
 ) -> Cohort:
     """Simulate a cohort on independent chromosomes, and find its NIMs from the true tracts."""
     design = design or CohortDesign()
+    # Under the default history, a little over 4 N mu ln(1 / maf) SNPs a base pass the filter.
+    rarest = max(design.min_maf, 0.5 / design.people)
+    calls = design.people * design.length * 50_000 * design.mutation_rate * -np.log(rarest)
+    require_memory(calls * design.chromosomes / 2, "Take fewer --people or --chromosomes.")
+    workers = min(local_workers(jobs), design.chromosomes)
+    require_workers(8 * calls, workers, "Take a shorter --length, and more --chromosomes.")
     seeds = np.random.default_rng(seed).integers(2**31, size=design.chromosomes).tolist()
     simulate = partial(_chromosome, design)
     parts = list(parallel_map(simulate, enumerate(seeds), jobs=jobs, progress=progress))

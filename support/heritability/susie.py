@@ -67,7 +67,7 @@ def susie(
 def unit_columns(genotypes: PackedGenotypes, among: NDArray[np.bool_]) -> Floats:
     """The people `among` by SNPs, each column centred and of length 1."""
     people, snps = genotypes.shape
-    require_memory(16 * snps * (people + snps), "Fine-map a narrower window.")
+    require_memory(16 * snps * (people + snps), "Fine-map narrower windows, with --flank.")
     x = unit_rows(genotypes.rows()).T
     return x if among.all() else _to_unit(x[among])
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 from io import StringIO
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from support import io
 from support.cli import main
+from support.core import memory
 from support.core.regions import Region
 from support.io.plink import open_plink, write_plink
 
@@ -100,6 +102,34 @@ def test_bad_files_get_one_message_and_no_output(run, name, change, message):
     _, summary = run(f"{QUICK} --bfile cohort --annot ancestry.annot --out h2.tsv", status=2)
     assert message in summary.splitlines()[-1]
     assert not Path("h2.tsv").exists()
+
+
+def limit_memory(monkeypatch, spare):
+    Path("limit").write_text(str(int(memory.PROCESS + spare)))
+    monkeypatch.setattr(memory, "_CONTAINER_LIMITS", ("limit",))
+
+
+@pytest.mark.parametrize(
+    ("line", "spare", "option"),
+    [
+        (f"{QUICK} --bfile cohort --annot ancestry.annot --blocks 3000", 7e6, "--blocks"),
+        ("annotate --bfile cohort --nims snps.tsv", 16e6, "--ld-window"),
+    ],
+)
+def test_the_option_that_a_refusal_names_does_fit(run, monkeypatch, line, spare, option):
+    limit_memory(monkeypatch, spare)
+    refusal = run(line, status=2)[1].splitlines()[-1]
+    fitting = re.search(rf"GB of memory.* fit with ({option} \d+)", refusal)[1]
+    assert len(run(f"{line} {fitting}")[0])
+
+
+def test_too_large_a_job_is_refused_before_any_work(run, monkeypatch):
+    limit_memory(monkeypatch, 15e6)
+    _, summary = run(f"estimate {COHORT} --nims snps.tsv", status=2)
+    assert "an --annot of at most" in summary and "LD scores" not in summary
+    assert "shorter --length" in run("simulate --length 9000000 --chromosomes 1 --out s", 2)[1]
+    limit_memory(monkeypatch, 5e5)
+    assert "--trait naming at most 1 " in run(f"gwas {COHORT}", status=2)[1]
 
 
 def test_an_input_is_never_the_output(run):

@@ -3,6 +3,7 @@
 import os
 import signal
 from functools import partial
+from pathlib import Path
 
 import pytest
 from distributed import LocalCluster
@@ -12,6 +13,7 @@ from support.core import parallel
 from support.core.errors import InputError
 from support.core.parallel import cluster, parallel_map
 from support.core.regions import Region
+from support.heritability import _moments, association, linkage
 from support.tracts import calling
 
 pytestmark = pytest.mark.slow
@@ -106,3 +108,20 @@ def test_other_commands_give_the_same_output(address, tmp_path, monkeypatch, sim
         assert run(*command.replace("PLACE", place).split(), "--out", place, *further) == 0
     assert sent
     assert (tmp_path / "there").read_text() == (tmp_path / "here").read_text()
+
+
+@pytest.mark.parametrize(
+    "line", ["estimate --nims snps.tsv --nim-pcs 1 --probes 4 --blocks 6", "gwas", "finemap"]
+)
+def test_heritability_is_the_same_on_a_cluster(address, tmp_path, monkeypatch, line):
+    for path in (Path(__file__).parents[1] / "heritability" / "reference").iterdir():
+        (tmp_path / path.name).symlink_to(path)
+    monkeypatch.chdir(tmp_path)  # The workers stay where they were.
+    monkeypatch.setattr(_moments, "_SNPS_A_TASK", 1000)
+    monkeypatch.setattr(association, "_SNPS_A_TASK", 1000)
+    monkeypatch.setattr(linkage, "_TILES_A_TASK", 2)
+    command = f"heritability {line} --bfile cohort --pheno cohort.pheno --trait locus".split()
+    assert run(*command, "--out", "here.tsv") == 0
+    assert run(*command, "--out", "there.tsv", "--scheduler", address) == 0
+    assert (tmp_path / "there.tsv").read_text() == (tmp_path / "here.tsv").read_text()
+    assert len((tmp_path / "here.tsv").read_text().splitlines()) > 1

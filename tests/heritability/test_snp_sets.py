@@ -14,6 +14,7 @@ from support.heritability import (
     expand_nims,
     hard_calls,
     ld_scores,
+    linkage,
     linked_pairs,
     make_bins,
     principal_components,
@@ -27,7 +28,10 @@ def test_frequencies_and_ld_scores_match_the_reference(cohort, snps):
     np.testing.assert_allclose(found.ld_score, snps.ld_score, 0, 1e-4)
 
 
-def test_split_ld_scores_in_any_order_of_snps(cohort, snps):
+@pytest.mark.parametrize(("tile", "task"), [(512, 32), (16, 3)])
+def test_split_ld_scores_in_any_order_of_snps(cohort, snps, monkeypatch, tile, task):
+    monkeypatch.setattr(linkage, "_TILE", tile)
+    monkeypatch.setattr(linkage, "_TILES_A_TASK", task)
     order = np.random.default_rng(1).permutation(700)
     part, nim = cohort.select(snps=order), snps.is_nim.to_numpy()[order]
     r2, at = np.corrcoef(part.standardised().T) ** 2, part.snps.position.to_numpy()
@@ -134,6 +138,13 @@ def test_each_filter_removes_its_snp():
     ]
     assert list(quality_control(genotypes).failed) == failed
     assert list(hard_calls([0.2, 0.21, 1.8, 1.5, np.nan])) == [0, -1, 2, -1, -1]
+
+
+def test_components_of_fewer_people_than_the_subspace_has_columns():
+    genotypes = PackedGenotypes.from_copies(np.random.default_rng(1).integers(3, size=(20, 300)))
+    expected = np.linalg.svd(genotypes.standardised())[0][:, :5]
+    found = principal_components(genotypes).to_numpy() / np.sqrt(20)
+    np.testing.assert_allclose(abs(found), abs(expected), atol=1e-6)
 
 
 def test_nim_components_span_those_of_the_svd(cohort, snps):
