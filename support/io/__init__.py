@@ -2,11 +2,13 @@
 
 from support.io.bed import bed_writer, read_bed, read_mask, write_bed
 from support.io.demography import read_demography
+from support.io.features import read_gene_sets, read_genes, read_network, read_scores, read_snps
 from support.io.genetic_maps import read_genetic_map
 from support.io.genotypes import list_people, open_genotypes
 from support.io.output import check_outputs, checkpoint, figure_format, replacing, write_figure
 from support.io.samples import populations_of, read_samples, resolve_population
 from support.io.tables import numbers, read_table, table_writer, whole_numbers, write_table
+from support.io.tract_maps import read_tracts
 from support.io.trees import read_trees
 from support.io.vcf_writer import write_vcf
 
@@ -21,10 +23,16 @@ __all__ = [
     "populations_of",
     "read_bed",
     "read_demography",
+    "read_gene_sets",
+    "read_genes",
     "read_genetic_map",
     "read_mask",
+    "read_network",
     "read_samples",
+    "read_scores",
+    "read_snps",
     "read_table",
+    "read_tracts",
     "read_trees",
     "replacing",
     "resolve_population",
