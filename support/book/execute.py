@@ -21,13 +21,13 @@ from nbformat.v4 import new_code_cell
 from support.book import markup
 from support.book.chapters import Chapter
 from support.book.dependencies import Snapshot
-from support.book.records import METADATA_KEY, Record
+from support.book.records import METADATA_KEY, Record, compare
 from support.book.sliders import BUILDING
 from support.core import ANNOUNCE_COMPILING
 
 _CELL_TIMEOUT_SECONDS = 900
 _PROBE = '__import__("importlib").import_module("support.book.probe")'
-_FIRST_CELL = f"{_PROBE}.start(); get_ipython().system_raise_on_error = True"
+_FIRST_CELL = f"{_PROBE}.start(get_ipython()); get_ipython().system_raise_on_error = True"
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -71,6 +71,11 @@ def run_chapter(chapter: Chapter, *, cache: Path, snapshot: Snapshot) -> Run:
         if isinstance(error, CellExecutionError) and error.ename == "DataUnavailableError":
             return Run(chapter, "no data", markup.not_run(text), error.evalue)
         reason = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+        return Run(chapter, "failed", nbformat.v4.new_notebook(), reason)
+
+    if failed := facts.pop("failed"):
+        moved = compare(Run(chapter, "ran", notebook).records, chapter.stored)
+        reason = "\n".join([*(f"AssertionError: {text}" for text in failed), *moved])
         return Run(chapter, "failed", nbformat.v4.new_notebook(), reason)
 
     facts["modules"] += _commands(notebook)

@@ -1,5 +1,6 @@
-"""Runs inside a chapter's kernel, to learn what the chapter reads and what it costs."""
+"""Runs inside a chapter's kernel, to learn what it reads, what fails and what it costs."""
 
+import ast
 import json
 import re
 import resource
@@ -8,10 +9,22 @@ from pathlib import Path
 from typing import Any
 
 _data: set[str] = set()
+failed: list[str] = []
+"""The assertions that did not hold."""
 
 
-def start() -> None:
-    """Begin to note the data files that the chapter asks for."""
+class _GoOnAfterAssert(ast.NodeTransformer):
+    """A wrong formula breaks an assertion first. Going on shows which stored values it moves."""
+
+    def visit_Assert(self, node: ast.Assert) -> ast.stmt:
+        text = ast.unparse(node)
+        note = f"__import__('sys').modules[{__name__!r}].failed.append({text!r})"
+        return ast.parse(f"try: {text}\nexcept AssertionError: {note}").body[0]
+
+
+def start(shell: Any) -> None:
+    """Begin to note the data files that the chapter asks for, and its failed assertions."""
+    shell.ast_transformers.append(_GoOnAfterAssert())
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "support.datasets.read":
@@ -21,9 +34,10 @@ def start() -> None:
 
 
 def report() -> None:
-    """Print the modules and data used, and the peak memory, as JSON."""
+    """Print the modules and data used, the failed assertions and the peak memory, as JSON."""
     modules = [name for name in sys.modules if name.partition(".")[0] == "support"]
-    print(json.dumps({"modules": modules, "data": sorted(_data), "peak_bytes": _peak_bytes()}))
+    facts = {"modules": modules, "data": sorted(_data), "failed": list(dict.fromkeys(failed))}
+    print(json.dumps(facts | {"peak_bytes": _peak_bytes()}))
 
 
 def _peak_bytes() -> int:

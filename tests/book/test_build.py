@@ -112,6 +112,10 @@ def test_a_case_study_without_data_gets_a_notice_and_fails_only_a_strict_build(
     [
         (cell("1 / 0"), "ZeroDivisionError"),
         (cell("!exit 3"), "exit status 3"),
+        (
+            cell("from support.book import record\nassert 1 > 2\nrecord('late', 1, rel=0)"),
+            "AssertionError: assert 1 > 2\n'late' ",
+        ),
         ("{eval}`later`" + cell("later = 1"), "name 'later' is not defined"),
         (cell("---\ncaption: Look: here\n---\n"), "Begin a caption or alt text with '>-'"),
     ],
