@@ -32,7 +32,7 @@ def epochs(
 
     A period of growth or decline becomes `growth_steps` epochs. The last epoch has no end.
     """
-    graph = graph.in_generations()
+    graph = in_generations(graph)
     times = {0.0, np.inf, *cuts, *(pulse.time for pulse in graph.pulses)}
     for migration in graph.migrations:
         times |= {migration.start_time, migration.end_time}
@@ -41,6 +41,11 @@ def epochs(
         if period.start_size != period.end_size:
             times |= set(np.linspace(period.end_time, period.start_time, growth_steps + 1))
     return [_epoch(graph, float(start), float(end)) for start, end in pairwise(sorted(times))]
+
+
+def in_generations(graph: demes.Graph) -> demes.Graph:
+    """`graph` itself if its times are in generations, which saves demes' deep copy."""
+    return graph if graph.time_units == "generations" else graph.in_generations()
 
 
 def _harmonic_mean(period: demes.Epoch, start: float, end: float) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from support.core.epochs import in_generations
 from support.core.errors import InputError
 from support.two_locus._chain import moments
 from support.two_locus._checks import Floats, non_negative, one_of, positive
@@ -100,7 +101,7 @@ def expect(
     )
     if not r.size:
         raise InputError("Give at least one recombination rate and one age.")
-    graph = history if history.time_units == "generations" else history.in_generations()
+    graph = in_generations(history)
     modern = sampled_deme(graph, population, 0).name
     times, column = np.unique(ages, return_inverse=True)
     ancient = sampled_deme(graph, ancient_population or modern, times).name
