@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from support.core.regions import Region
 
-PANEL_SPACING = 1_000
+PANEL_SPACING = 700
 """Sites whose median distance is more bases than this were chosen: sequence data have far more."""
 
 

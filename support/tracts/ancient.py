@@ -36,14 +36,14 @@ _MODERN, _LOOK_ALIKE, _ARCHAIC = range(3)
 _FREQUENCY = np.repeat(np.convolve([0, *FREQUENCY_EDGES, 0.5], [0.5, 0.5], "valid"), CLASSES[1])
 _INFORMATIVE = np.arange(_PATTERNS[0]) < CLASSES[1]
 
-# Set on simulations of the paper's history, with other seeds than the studies report.
+# Set on simulations with other seeds than the studies report, and on one Yoruba genome.
 _CARRIED = np.array([[0.003, 0.3, 0.8], *[[0.02, 0.5, 0.96]] * (CLASSES[0] - 1)]).ravel()
 """By class, the chance that an archaic haplotype has the rarer allele."""
-_LOOK_ALIKE_CARRIED = 0.5
+_LOOK_ALIKE_CARRIED = 0.9
 """The share of an archaic haplotype's informative alleles that a look-alike has."""
-_LOOK_ALIKE_SHARE, _LOOK_ALIKE_GENERATIONS = 0.02, 20_000
-_COMMON_WEIGHT = 0.5
-"""Sites that vary in the outgroup are linked to each other, so each counts for less than one."""
+_LOOK_ALIKE_GENERATIONS = 10_000
+_LINKED_BASES = 4_000
+"""Sites that vary in the outgroup say much the same within this distance, and share one vote."""
 
 _ERRORS = np.geomspace(1e-4, 0.3, 48)
 _ROUNDS = 8
@@ -71,6 +71,8 @@ class Fit:
     generations: float
     """Between the pulse and the target: one over a tract's mean length in Morgans."""
     fraction: float
+    look_alikes: float
+    """Their share of the haplotypes that are not archaic."""
     genotypes: Floats
     """Classes by 3: the chance of each dose of the rarer allele, in a wholly modern stretch."""
 
@@ -97,7 +99,7 @@ class Fit:
 
     def chain(self, morgans: float) -> tuple[Floats, Floats]:
         """The states' shares, and the transitions over each of `LEVELS` times `morgans`."""
-        kinds = np.array([1 - _LOOK_ALIKE_SHARE, _LOOK_ALIKE_SHARE, 0])
+        kinds = np.array([1 - self.look_alikes, self.look_alikes, 0])
         shares = (1 - self.fraction) * kinds + [0, 0, self.fraction]
         rates = self.generations * np.tile(shares, (3, 1))
         rates[:_ARCHAIC] += _LOOK_ALIKE_GENERATIONS * kinds
@@ -147,6 +149,17 @@ class AncientHmm:
         self._reads = common.astype(float), rare.astype(float)
         self._edges, self._level = np.searchsorted(positions, windows.edges), windows.level
         self._morgans = morgans
+        linked = ~_INFORMATIVE[self._classes]
+        spacing = np.diff(positions[linked[self._codes]])
+        crowd = 0.0
+        if len(spacing):
+            # Of n reads, two come from different haplotypes with chance 1 - 2^(1 - n).
+            alleles = np.average(2 - 2.0 ** (1 - common - rare), weights=self._counts * linked)
+            crowd = alleles * _LINKED_BASES / np.minimum(spacing, 10 * np.median(spacing)).mean()
+        # An allele that a small outgroup lacks may be a common one all the same.
+        self._weights = 1 / (1 + crowd * np.where(linked, 1, min(1, 3 / haplotypes)))
+        self._look_alikes = min(0.01 + 1 / haplotypes, 0.25)
+        """A guess at their share: the smaller the outgroup, the more old lineages it misses."""
         self._usual = np.where(_INFORMATIVE, 0.4 / haplotypes, _FREQUENCY)
         """By class, a first guess at the rarer allele's frequency in modern haplotypes."""
 
@@ -155,7 +168,7 @@ class AncientHmm:
     ) -> tuple[Fit, float]:
         """The most probable parameters, and their log-likelihood. `generations` centres a prior."""
         start = _inbred(self._usual)
-        fit = Fit(ploidy, error_rate or 0.005, 0, generations, 0.02, start)
+        fit = Fit(ploidy, error_rate or 0.005, 0, generations, 0.02, self._look_alikes, start)
         modern = self._counts.astype(float)
         for round_ in range(_ROUNDS):
             if round_ % 3 == 0:
@@ -182,7 +195,7 @@ class AncientHmm:
     def _emission(self, fit: Fit) -> tuple[NDArray[np.float32], Floats]:
         """Windows by states, up to a constant in each; and the log factors, patterns by states."""
         chances = np.einsum("spg,pg->ps", fit.doses()[:, self._classes], self._likelihoods(fit))
-        logs = np.log(chances) * np.where(_INFORMATIVE[self._classes], 1, _COMMON_WEIGHT)[:, None]
+        logs = np.log(chances) * self._weights[:, None]
         table = np.exp(logs - logs.max(axis=1, keepdims=True)).astype(np.float32)
         return _kernels.window_emissions(self._codes, self._edges, table), logs
 
@@ -237,20 +250,22 @@ class AncientHmm:
         return replace(fit, error_rate=errors[plain], damage=errors[raised] - errors[plain])
 
     def _with_pulse(self, fit: Fit, emission: NDArray[np.float32], usual: float) -> Fit:
-        """The pulse's age and size. EM would crawl here, so the likelihood is searched."""
-        centre = np.array([np.log(usual), logit(0.02)])
+        """The pulse, and the look-alikes' share. EM would crawl, so the likelihood is searched."""
+        centre = np.array([np.log(usual), logit(0.02), logit(self._look_alikes)])
 
         def at(x: Floats) -> Fit:
-            return replace(fit, generations=float(np.exp(x[0])), fraction=float(expit(x[1])))
+            return replace(
+                fit, generations=np.exp(x[0]), fraction=expit(x[1]), look_alikes=expit(x[2])
+            )
 
         def cost(x: Floats) -> float:
             # A pulse may be far younger than the history's, but not much older.
-            spreads = [1.5 if x[0] < centre[0] else 0.1, 1]
+            spreads = [1.5 if x[0] < centre[0] else 0.1, 1, 0.7]
             return float((((x - centre) / spreads) ** 2).sum() / 2 - self._forward(at(x), emission))
 
-        now = np.array([np.log(fit.generations), logit(fit.fraction)])
-        simplex = now + np.array([[0, 0], [-1.5, 0], [0, 0.7]])
-        options = {"initial_simplex": simplex, "xatol": 0.15, "fatol": 0.1, "maxfev": 60}
+        now = np.array([np.log(fit.generations), logit(fit.fraction), logit(fit.look_alikes)])
+        simplex = now + np.vstack([np.zeros(3), np.diag([-1.5, 0.7, 0.5])])
+        options = {"initial_simplex": simplex, "xatol": 0.15, "fatol": 0.1, "maxfev": 80}
         return at(minimize(cost, now, method="Nelder-Mead", options=options).x)
 
 
