@@ -22,7 +22,15 @@ Bfile = Annotated[
     list[Path] | None, Option(metavar="PREFIX...", help="PLINK 1 sets: one, or one a chromosome.")
 ]
 Pfile = Annotated[list[Path] | None, Option(metavar="PREFIX...", help="PLINK 2 sets.")]
-Vcf = Annotated[list[Path] | None, Option(metavar="FILE...", help="VCF or BCF, packed first.")]
+Vcf = Annotated[
+    list[Path] | None,
+    Option(
+        "--vcf",
+        "--genotypes",
+        metavar="FILE...",
+        help="VCF, BCF, EIGENSTRAT or tree sequences, packed first.",
+    ),
+]
 More = Annotated[list[Path] | None, Argument(hidden=True, metavar="MORE_GENOTYPES")]
 PHENO = Option(metavar="TABLE", help="FID and IID, or IID alone, then a column a trait.")
 Trait = Annotated[
@@ -76,15 +84,17 @@ class GenotypeFiles:
     def guard(self, outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
         """Refuse, before any work, outputs that cannot be written or that are also inputs."""
         from support import io
+        from support.io.formats import genotype_files
         from support.io.plink import plink_files
 
-        own = self.names
-        if self.kind != "vcf":
+        if self.kind == "vcf":
+            own = [path for file in genotype_files(self.names) for path in file.paths]
+        else:
             own = [path for name in self.names for path in plink_files(name, self.kind)]
         io.check_outputs(outputs, [*own, *inputs])
 
     def source(self, people: Sequence[str] | None = None) -> "GenotypeSource":
-        """The genotypes with their phase, if they have one, of everyone or of `people`."""
+        """The genotypes of everyone, or of `people`. Those of PLINK sets have no phase."""
         from support import io
         from support.core.genotypes import sample_indices
         from support.io.plink import open_plink
@@ -95,6 +105,16 @@ class GenotypeFiles:
         if people is None or tuple(people) == packed.samples:
             return packed
         return packed.select(people=sample_indices(packed.samples, people))
+
+    def phased(self, source: "GenotypeSource") -> "GenotypeSource":
+        """The people of `source`, with the phase and ancestral alleles that the files have."""
+        from support import io
+        from support.io.plink import plink_files
+
+        if self.kind != "pgen":
+            return source
+        sets = [plink_files(name, self.kind)[0] for name in self.names]
+        return io.open_genotypes(sets, people=source.samples)
 
     def open(self) -> "PackedGenotypes":
         """Everyone's genotypes, packed."""

@@ -107,7 +107,7 @@ def nims(
         calls = files.source(_searched(files, table, samples, target))
         rule = h.NimRule(min_posterior, min_cm, strays, source)
         distances = io.read_genetic_map(genetic_map) if genetic_map else None
-        found = h.find_nims(calls, table, rule=rule, genetic_map=distances)
+        found = h.find_nims(files.phased(calls), table, rule=rule, genetic_map=distances)
         genotypes = inputs.packed(calls)
         if not distances:
             say("No --map: the tracts' lengths assume 1 cM/Mb.")

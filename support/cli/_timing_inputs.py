@@ -82,8 +82,9 @@ def read_sampling(
 def evidence_reader(files: Sequence[Path], people: Sequence[str], *fields: str) -> "EvidenceReader":
     """What `files` say of `people` in the VCF's `fields`, region by region."""
     from support.io.evidence import EvidenceFile
+    from support.io.formats import genotype_files
 
-    named = [file for file in files if file.suffix not in (".csi", ".tbi")]
+    named = [file.paths[0] for file in genotype_files(files) if file.format == "vcf"]
     opened = [EvidenceFile(file, people, fields=fields) for file in named]
     return lambda region: [file.read(region) for file in opened if file.fields]
 

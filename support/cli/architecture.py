@@ -335,7 +335,7 @@ def resample(
 def bayes_s(
     files: Annotated[
         list[Path],
-        Argument(metavar="FILE...", help="Genotypes: PLINK .bed, VCF, BCF or a tree sequence."),
+        Argument(metavar="FILE...", help="Genotypes: PLINK 1 or 2, VCF, BCF, EIGENSTRAT or trees."),
     ],
     pheno: Annotated[Path, Option(metavar="TABLE", help="IID, and a column for each trait.")],
     trait: Annotated[

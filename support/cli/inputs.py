@@ -41,19 +41,21 @@ def open_cohort(
     *,
     generation_time: float | None = None,
     outputs: Sequence[Path | None] = (),
+    ungenotyped: Sequence[str] = (),
 ) -> Cohort:
     """Open the inputs for the people of `populations`, or for everyone if there are none.
 
     Names, small files and `outputs` are checked first, since opening genotypes can take long.
+    `ungenotyped` are further people whom a population may have, such as those known by reads.
     """
     from support import io
     from support.io.bed import combine_masks
     from support.io.builds import check_map
-    from support.io.vcf import index_paths
+    from support.io.formats import genotype_files
 
-    beds = [_split_mask(text) for text in masks or ()]
+    beds = [split_named(text, "--mask", "POP=BED") for text in masks or ()]
     lists = [Path(text) for text in [*populations, *(who for who, _ in beds)] if _is_file(text)]
-    paths = [*files, *(index for file in files for index in index_paths(file)), *lists]
+    paths = [*(path for file in genotype_files(files) for path in file.paths), *lists]
     paths += [bed for _, bed in beds] + [path for path in (samples, ancestral, genetic_map) if path]
     io.check_outputs(outputs, paths)
 
@@ -61,8 +63,9 @@ def open_cohort(
     table = io.read_samples(samples, generation_time=generation_time) if samples else None
     if table is not None:
         groups |= io.populations_of(table)
-    members = {text: io.resolve_population(text, everyone, groups) for text in populations}
-    people = [name for own in members.values() for name in own] or everyone
+    known, typed = list(dict.fromkeys([*everyone, *ungenotyped])), set(everyone)
+    members = {text: io.resolve_population(text, known, groups) for text in populations}
+    people = [name for own in members.values() for name in own if name in typed] or everyone
     covered = [
         set(io.resolve_population(who, everyone, groups) if who else everyone) for who, _ in beds
     ]
@@ -101,12 +104,12 @@ def _is_file(text: str) -> bool:
     return os.path.isfile(text)  # noqa: PTH113 (Path.is_file fails on a long list of samples)
 
 
-def _split_mask(text: str) -> tuple[str, Path]:
-    """``POP=BED`` or ``BED`` as the population, empty for everyone, and the path."""
-    who, _, bed = ("", "", text) if _is_file(text) or "=" not in text else text.partition("=")
-    if not bed:
-        raise InputError(f"--mask {text} names no file. Write POP=BED, or BED for everyone.")
-    return who, Path(bed).expanduser()
+def split_named(text: str, option: str, form: str) -> tuple[str, Path]:
+    """``NAME=FILE`` or ``FILE`` as the name, which may be empty, and the path."""
+    who, _, file = ("", "", text) if _is_file(text) or "=" not in text else text.partition("=")
+    if not file:
+        raise InputError(f"{option} {text} names no file. Write {form}, or the file alone.")
+    return who, Path(file).expanduser()
 
 
 def _counted(number: int, noun: str) -> str:

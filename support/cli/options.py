@@ -9,7 +9,11 @@ from support.cli import figures
 
 Files = Annotated[
     list[Path],
-    Argument(metavar="FILE...", help="Genotypes: VCF, BCF or a tree sequence.", show_default=False),
+    Argument(
+        metavar="FILE...",
+        help="Genotypes: VCF, BCF, EIGENSTRAT, PLINK 1 or 2, or a tree sequence.",
+        show_default=False,
+    ),
 ]
 Samples = Annotated[
     Path | None, Option(metavar="TABLE", help="Table with columns sample and population.")

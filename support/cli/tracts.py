@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from support.cli import _tracts_maps, _tracts_selection, options
+from support.cli._tracts_reads import all_reads, given_reads
 from support.cli.figures import draw
 from support.cli.inputs import open_cohort
 from support.cli.terminal import progress_bar, say
@@ -48,8 +49,20 @@ def call(
         list[str] | None,
         Option(metavar="POP", help="An archaic population. Repeat it to name tracts' sources."),
     ] = None,
+    reads: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[SAMPLE=]FILE",
+            help="Targets' reads: a VCF with AD, or a table with chrom, pos, tref and talt. "
+            "Repeat for more. [default: the AD of shallow genomes among the genotypes]",
+        ),
+    ] = None,
+    error_rate: Annotated[
+        float | None,
+        Option(metavar="P", help="ancient: of a read, without damage. [default: estimate it]"),
+    ] = None,
     model: Annotated[
-        Literal["auto", "blend", "csd", "pattern"],
+        Literal["auto", "ancient", "blend", "csd", "pattern"],
         Option(help="auto takes the most accurate that the input allows; csd is the paper's."),
     ] = "auto",
     demography: Demography = None,
@@ -87,6 +100,9 @@ def call(
     posterior: Annotated[
         Path | None, Option(metavar="FILE", help="Write the posterior along each haplotype.")
     ] = None,
+    fits: Annotated[
+        Path | None, Option(metavar="FILE", help="ancient: write the error rates and the pulse.")
+    ] = None,
     plot: options.Plot = None,
     seed: options.Seed = 1,
     jobs: options.Jobs = 1,
@@ -94,6 +110,7 @@ def call(
     """Call tracts, and write them as BED.
 
     POP is a population of the sample table, a comma-separated list of samples or a file of IDs.
+    Ancient genomes may be pseudo-haploid calls or read counts, also on a capture panel.
     Given a history or a rate, the models are first retrained for it, which takes a minute or two.
     A run with --out that was cut short goes on where it stopped when it is given again.
 
@@ -109,7 +126,7 @@ def call(
     from support import io, tracts
     from support.tracts.calls import POSTERIOR_COLUMNS, SITE_COLUMNS
 
-    archaic, outputs = archaic or [], [out, sites, posterior, plot]
+    archaic, outputs = archaic or [], [out, sites, posterior, fits, plot]
     where = Region.parse(region) if region else None
     io.check_outputs(outputs, [demography])
     rates = _given(mutation_rate=mutation_rate, recombination_rate=recombination_rate)
@@ -119,6 +136,7 @@ def call(
         history = tracts.History.from_graph(
             graph, target=target, outgroup=outgroup, archaic=archaic
         )
+    given = given_reads(reads or (), outputs)
     cohort = open_cohort(
         files,
         samples,
@@ -128,10 +146,12 @@ def call(
         genetic_map,
         max_gap,
         outputs=outputs,
+        ungenotyped=given.samples,
     )
+    counts = all_reads(given, files, cohort, cohort.members[target], model if archaic else "")
     for line in cohort.notes:
         say(line)
-    if history and model != "csd":
+    if history and model not in ("csd", "ancient"):
         say("Retraining the models for this history.")
     csd = _given(pseudo_haplotype=pseudo_haplotype, smoothing=smoothing)
     with ExitStack() as stack:
@@ -148,6 +168,8 @@ def call(
             target=cohort.members[target],
             outgroup=cohort.members[outgroup],
             archaic={name: cohort.members[name] for name in archaic},
+            reads=counts,
+            error_rate=error_rate,
             model=model,
             history=replace(history, **rates) if history else None,
             genetic_map=cohort.genetic_map,
@@ -161,6 +183,8 @@ def call(
             progress=progress,
         )
         io.write_bed(calls.tracts, out)
+    if fits:
+        io.write_table(calls.fits.round(5), fits)
     draw(plot, "tracts.tracts_figure", calls.tracts)
     for line in calls.summary():
         say(line)
@@ -187,6 +211,9 @@ def simulate(
     error_rate: Annotated[float, Option(metavar="P", help="Of each allele at a SNP.")] = 0,
     missing_rate: Annotated[float, Option(metavar="P", help="Of each genotype.")] = 0,
     switch_rate: Annotated[float, Option(metavar="R", help="Phase switches per base.")] = 0,
+    coverage: Annotated[
+        float | None, Option(metavar="X", help="Also write the targets' reads, at this depth.")
+    ] = None,
     unphased: Annotated[bool, Option("--unphased", help="Forget the targets' phase.")] = False,
     plot: options.Plot = None,
     seed: options.Seed = 1,
@@ -194,7 +221,7 @@ def simulate(
     """Simulate genomes whose tracts are known.
 
     Writes genotypes.vcf.gz, samples.tsv, truth.bed and history.yaml. With a map, give the region
-    of it to simulate.
+    of it to simulate. --coverage adds reads.tsv.gz, with 0.5% error and 2% damage.
 
     \b
     Example:
@@ -228,11 +255,13 @@ def simulate(
     out.mkdir(parents=True, exist_ok=True)
     names = ("genotypes.vcf.gz", "samples.tsv", "truth.bed", "history.yaml")
     vcf, table, bed, yaml = (out / name for name in names)
-    io.check_outputs([vcf, table, bed, yaml, plot], [demography, genetic_map])
+    counts = out / "reads.tsv.gz" if coverage is not None else None
+    io.check_outputs([vcf, table, bed, yaml, counts, plot], [demography, genetic_map])
 
     people = tracts.simulate(
         history, region=where, targets=targets, outgroup=outgroup, genetic_map=distances, seed=seed
     )
+    reads = None if coverage is None else tracts.sequence(people, coverage=coverage, seed=seed)
     people = tracts.degrade(
         people,
         error_rate=error_rate,
@@ -246,6 +275,8 @@ def simulate(
     io.write_vcf(people.genotypes, vcf, length=None if region else where.end)
     io.write_table(pd.DataFrame(rows, columns=["sample", "population"]), table)
     io.write_bed(people.truth, bed)
+    if reads and counts:
+        io.write_reads(reads, counts)
     with io.replacing(yaml) as file:
         file.write(demes.dumps(history.graph).encode())
     draw(plot, "tracts.tracts_figure", people.truth)

@@ -38,6 +38,11 @@ class JoinedSource:
     notes: tuple[str, ...] = ()
     """What a user should know about how the files were read."""
 
+    @property
+    def provisional(self) -> bool:
+        """Whether a site's first allele may be other than the reference."""
+        return any(file.provisional for file in self.files)
+
     def regions(self) -> list[Region]:
         spans: dict[str, Region] = {}
         for file in self.files:

@@ -27,6 +27,10 @@ class ReadSource(Protocol):
     def samples(self) -> tuple[str, ...]:
         """Everyone's name."""
 
+    @property
+    def has_alleles(self) -> bool:
+        """Whether it knows its bases. If not, it counts the REF and ALT that it is asked for."""
+
     def at(
         self,
         contig: str,
@@ -73,6 +77,11 @@ class ReadCounts:
     samples: tuple[str, ...]
     pileups: Mapping[str, Pileup]
     """By contig."""
+
+    @property
+    def has_alleles(self) -> bool:
+        """See :class:`ReadSource`."""
+        return all((own.alleles != b"").all() for own in self.pileups.values())
 
     def at(
         self,

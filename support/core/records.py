@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from support.core.regions import Region
 
+SAMPLED_RECORDS = 2_000
 PANEL_SPACING = 700
 """Sites whose median distance is more bases than this were chosen: sequence data have far more."""
 
@@ -80,12 +81,20 @@ class Listing(IntEnum):
     """A site that it lacks was not typed, as on an array or a capture panel."""
 
 
+def listing_of(positions: NDArray[np.int64], bases: NDArray[np.bytes_]) -> Listing:
+    """An all-sites file is known by first records that follow base by base, and never vary."""
+    filler = (np.diff(positions[:SAMPLED_RECORDS]) == 1) & (bases[1:SAMPLED_RECORDS, 1] == b"")
+    return Listing.ALL_SITES if filler.sum() > max(10, len(filler) / 2) else Listing.VARIANTS
+
+
 class RecordFile(Protocol):
     """What a picklable reader of one genotype file gives to the join."""
 
     path: Path
     samples: tuple[str, ...]
     listing: Listing
+    provisional: bool
+    """Whether REF may be any of a site's alleles, as PLINK 1 makes it the commoner one."""
     extents: Mapping[str, Region]
     """By contig key: from the first record to the last, in the file's spelling of the contig."""
     lengths: Mapping[str, int]

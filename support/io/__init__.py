@@ -6,6 +6,7 @@ from support.io.features import read_gene_sets, read_genes, read_network, read_s
 from support.io.genetic_maps import read_genetic_map
 from support.io.genotypes import list_people, open_genotypes
 from support.io.output import check_outputs, checkpoint, figure_format, replacing, write_figure
+from support.io.read_counts import open_reads, write_reads
 from support.io.samples import populations_of, read_samples, resolve_population
 from support.io.tables import numbers, read_table, table_writer, whole_numbers, write_table
 from support.io.tract_maps import read_tracts
@@ -20,6 +21,7 @@ __all__ = [
     "list_people",
     "numbers",
     "open_genotypes",
+    "open_reads",
     "populations_of",
     "read_bed",
     "read_demography",
@@ -40,6 +42,7 @@ __all__ = [
     "whole_numbers",
     "write_bed",
     "write_figure",
+    "write_reads",
     "write_table",
     "write_vcf",
 ]

@@ -72,12 +72,12 @@ def parse(
     raw = np.empty((size, len(vcf.samples), 2), dtype=np.int32)
     contig, positions, codes = "", list[int](), list[bytes]()
     wanted, row = len(samples) > 0, 0
-    for variant in _whole(path, variants):
+    for variant in whole_records(path, variants):
         if contig != variant.CHROM or row == size:
             if row:
                 yield contig, _block(positions, codes, raw[:row], columns)
             contig, positions, codes, row = variant.CHROM, [], [], 0
-        code = _code(variant.REF, variant.FILTER, variant.INFO.get("AA"), *variant.ALT)
+        code = record_code(variant.REF, variant.FILTER, variant.INFO.get("AA"), *variant.ALT)
         if code[0] == Kind.INVARIANT and variant.end > variant.POS:
             raise InputError(
                 f"{path} is a gVCF: its record at {contig}:{variant.POS} stands for a block of "
@@ -95,7 +95,7 @@ def parse(
         yield contig, _block(positions, codes, raw[:row], columns)
 
 
-def _whole(path: Path, variants: Iterable[Any]) -> Iterator[Any]:
+def whole_records(path: Path, variants: Iterable[Any]) -> Iterator[Any]:
     """`variants`, if each has a REF allele: cyvcf2 crashes on reading one that is not there."""
     last = None
     try:
@@ -128,7 +128,7 @@ def _pack(kind: Kind, *bases: str) -> bytes:
 
 
 @lru_cache(maxsize=4096)
-def _code(ref: str, failed: str | None, ancestral: object, *alts: str) -> bytes:
+def record_code(ref: str, failed: str | None, ancestral: object, *alts: str) -> bytes:
     """Four bytes: a record's kind, and its reference, alternative and ancestral base."""
     ref, others = ref.upper(), [alt.upper() for alt in alts if alt not in _ANY_OTHER_ALLELE]
     # 1000 Genomes writes AA=a|||, where the later fields serve indels.

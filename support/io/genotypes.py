@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from support.core.errors import InputError
 from support.core.genotypes import sample_indices
 from support.core.intervals import Mask, on_contig
 from support.core.join import JoinedSource
 from support.core.records import Listing, RecordFile
+from support.io import eigenstrat, plink_records
 from support.io._files import PathLike
+from support.io._snp_sets import SnpSet
 from support.io.ancestral import AncestralFasta
 from support.io.builds import (
     check_alleles,
@@ -17,7 +18,9 @@ from support.io.builds import (
     check_mask,
     check_overlap,
 )
-from support.io.trees import TreeFile, is_tree_file
+from support.io.formats import GenotypeFile, genotype_files
+from support.io.samples import populations_of
+from support.io.trees import TreeFile
 from support.io.vcf import ParsedVcf, VcfHeader, index_paths, open_vcf_file
 
 
@@ -29,7 +32,9 @@ def open_genotypes(
     max_gap: int = 50_000,
     people: Sequence[str] | None = None,
 ) -> JoinedSource:
-    """Open VCF, BCF or tree sequence files, split by chromosome, by people or both.
+    """Open genotype files, which may be split by chromosome, by people or both.
+
+    They are VCF, BCF, tree sequences, or EIGENSTRAT or PLINK sets, in any mix.
 
     Parameters
     ----------
@@ -43,13 +48,11 @@ def open_genotypes(
     people
         The only samples that will be read. It saves time on files that have no index.
     """
-    named, masks = _paths(paths), dict(masks or {})
+    named, masks = genotype_files(paths), dict(masks or {})
     if people is not None or masks:
-        sample_indices(list_people(named)[0], [*(people or ()), *masks])
+        sample_indices(list_people(file.paths[0] for file in named)[0], [*(people or ()), *masks])
     fasta = None if ancestral is None else AncestralFasta(Path(ancestral).absolute())
-    files: list[RecordFile] = [
-        TreeFile(path) if is_tree_file(path) else open_vcf_file(path, people) for path in named
-    ]
+    files = [_open(file, people) for file in named]
     samples = tuple(dict.fromkeys(name for file in files for name in file.samples))
     samples = samples if people is None else tuple(dict.fromkeys(people))
 
@@ -60,9 +63,12 @@ def open_genotypes(
         check_mask(files, getattr(mask, "origin", f"The mask of {name}"), mask)
     if fasta:
         check_ancestral(files, fasta)
-    # Where files disagree on which allele is REF, the one that agrees most with the rest decides.
+    # Where files disagree on which allele is REF, the one that agrees most with the rest decides,
+    # unless its REF is provisional.
     swaps = check_alleles(files)
-    files = [files[i] for i in sorted(range(len(files)), key=swaps.__getitem__)]
+    files = [
+        files[i] for i in sorted(range(len(files)), key=lambda i: (files[i].provisional, swaps[i]))
+    ]
 
     notes = _notes(files, set(samples) - set(masks), max_gap)
     contigs = dict.fromkeys(key for file in files for key in file.extents)
@@ -75,27 +81,33 @@ def open_genotypes(
 
 
 def list_people(paths: PathLike | Iterable[PathLike]) -> tuple[list[str], dict[str, list[str]]]:
-    """The samples of genotype files, and the populations that tree sequences name. It is quick."""
-    heads = [TreeFile(path) if is_tree_file(path) else VcfHeader(path) for path in _paths(paths)]
-    populations = [head.populations for head in heads if isinstance(head, TreeFile)]
-    return (
-        list(dict.fromkeys(name for head in heads for name in head.samples)),
-        {name: members for own in populations for name, members in own.items()},
-    )
+    """The samples of genotype files, and the populations that the files name. It is quick."""
+    samples: list[str] = []
+    populations: dict[str, dict[str, None]] = {}
+    for file in genotype_files(paths):
+        own: Mapping[str, Sequence[str]] = {}
+        if file.format == "vcf":
+            samples += VcfHeader(file.paths[0]).samples
+        elif file.format == "trees":
+            trees = TreeFile(file.paths[0])
+            samples, own = [*samples, *trees.samples], trees.populations
+        else:
+            reader = eigenstrat if file.format == "eigenstrat" else plink_records
+            table = reader.read_people(file.paths[2])
+            samples, own = [*samples, *table["sample"]], populations_of(table)
+        for name, members in own.items():
+            populations.setdefault(name, {}).update(dict.fromkeys(members))
+    return list(dict.fromkeys(samples)), {name: list(own) for name, own in populations.items()}
 
 
-def _paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    given = [paths] if isinstance(paths, str | Path) else paths
-    named = list(dict.fromkeys(Path(path).absolute() for path in given))
-    # A pattern such as chr*.vcf.gz* brings the indexes along.
-    indexes = {index for path in named for index in index_paths(path)}
-    named = [path for path in named if path not in indexes]
-    if not named:
-        raise InputError("No genotype file was given.")
-    for path in named:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is a folder or a pipe. Give genotypes as files.")
-    return named
+def _open(file: GenotypeFile, people: Sequence[str] | None) -> RecordFile:
+    if file.format == "vcf":
+        return open_vcf_file(file.paths[0], people)
+    if file.format == "trees":
+        return TreeFile(file.paths[0])
+    if file.format == "eigenstrat":
+        return eigenstrat.EigenstratFile(file.paths)
+    return plink_records.PlinkFile(file.paths)
 
 
 def _notes(files: Sequence[RecordFile], unmasked: set[str], max_gap: int) -> list[str]:
@@ -103,12 +115,23 @@ def _notes(files: Sequence[RecordFile], unmasked: set[str], max_gap: int) -> lis
         found = [file.path.name for file in chosen]
         return ", ".join(found[:3]) + (f" and {len(found) - 3} more" if len(found) > 3 else "")
 
+    joined = len({file.samples for file in files}) > 1
     bare = [f for f in files if f.listing == Listing.VARIANTS and unmasked & set(f.samples)]
     notes: dict[str, list[RecordFile]] = {
         "No mask for people of {}: a site without a record is taken as reference, except in "
         f"gaps of over {max_gap:,} bases between records.": bare,
         "All sites are listed in {}: a site without a record is taken as unknown.": [
             file for file in files if file.listing == Listing.ALL_SITES
+        ],
+        "The sites of {} are a panel's: a site that is not among them is taken as unknown.": [
+            file for file in files if joined and file.listing == Listing.PANEL
+        ],
+        "REF in {} may be just the commoner allele, but is taken as the reference where another "
+        "file lacks a site. 'plink2 --ref-from-fa' gives the true one.": [
+            file for file in files if joined and bare and file.provisional
+        ],
+        "SNPs of {} with no chromosome or position are left out.": [
+            file for file in files if isinstance(file, SnpSet) and file.unplaced
         ],
         "The index of {} is out of date and was not used; 'bcftools index -f' renews it.": [
             file

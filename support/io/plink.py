@@ -24,6 +24,7 @@ from support.io.tables import whole_numbers
 _MAGIC = b"\x6c\x1b\x01"
 _SUFFIXES = {"bed": (".bed", ".bim", ".fam"), "pgen": (".pgen", ".pvar", ".psam")}
 _ROWS_A_READ = 512
+FAM_LINE = r"\s*\S+\s+\S+\s+\S+\s+\S+\s+\S"
 
 
 @dataclass(frozen=True)
@@ -153,9 +154,7 @@ def _open_set(calls: Path, variants: Path, samples: Path) -> PackedGenotypes:
             )
     snps, people = _read_variants(variants), _read_people(samples)
     if calls.suffix == ".pgen":
-        alleles = 2 + snps["allele1"].str.count(",").to_numpy()
-        offsets = np.r_[0, alleles.cumsum()].astype(np.uintp) if alleles.max() > 2 else None
-        pgen = _PgenCalls(calls.absolute(), len(people), len(snps), offsets)
+        pgen = _PgenCalls(calls.absolute(), len(people), len(snps), allele_offsets(snps))
         pgen.read(np.array([len(snps) - 1]))
         return PackedGenotypes(snps, people, pgen)
     with calls.open("rb") as file:
@@ -175,9 +174,17 @@ def _open_set(calls: Path, variants: Path, samples: Path) -> PackedGenotypes:
     return PackedGenotypes(snps, people, _BedCalls(calls.absolute(), len(people), len(snps)))
 
 
+def allele_offsets(snps: pd.DataFrame) -> NDArray[np.uintp] | None:
+    """For pgenlib: where each variant's alleles start, if any has more than two."""
+    alleles = 2 + snps["allele1"].str.count(",").to_numpy()
+    return np.r_[0, alleles.cumsum()].astype(np.uintp) if alleles.max() > 2 else None
+
+
 def _read_variants(path: Path) -> pd.DataFrame:
     columns = ["chrom", "pos", "id", "alt", "ref"]
-    table = read_spaced(path, columns, ["info"], headerless=r"\s*\S+\s+\S+\s+(\S+\s+)?-?\d")
+    table = read_spaced(
+        path, columns, ["info", "filter"], headerless=r"\s*\S+\s+\S+\s+(\S+\s+)?-?\d"
+    )
     if "chrom" not in table:
         if table.shape[1] not in (5, 6):
             raise InputError(
@@ -192,11 +199,15 @@ def _read_variants(path: Path) -> pd.DataFrame:
     if "info" in table:
         quality = table["info"].str.extract(r"(?:^|;)(?:INFO|R2|DR2)=([^;]+)")[0]
         snps["info"] = pd.to_numeric(quality, errors="coerce")
+        snps["ancestral"] = table["info"].str.extract(r"(?:^|;)AA=([^;]*)")[0].fillna("")
+        snps["provisional"] = table["info"].str.contains(r"(?:^|;)PR(?:;|$)")
+    if "filter" in table:
+        snps["failed"] = table["filter"].replace(["PASS", "."], "")
     return snps.reset_index(drop=True)
 
 
 def _read_people(path: Path) -> pd.DataFrame:
-    table = read_spaced(path, ["iid"], ["fid"], headerless=r"\s*\S+\s+\S+\s+\S+\s+\S+\s+\S")
+    table = read_spaced(path, ["iid"], ["fid"], headerless=FAM_LINE)
     if "iid" not in table:
         table = table.iloc[:, :2].set_axis(["fid", "iid"], axis=1)
     people = table[[name for name in ("fid", "iid") if name in table]]

@@ -210,6 +210,7 @@ def numbers(
     try:
         values = text.to_numpy().astype(np.float64)
     except ValueError:
+        text = text.str.replace("\N{MINUS SIGN}", "-")
         commas = text[text.str.contains(",")]
         if len(commas) and commas.str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}").all():
             problem = "may have a decimal comma or a thousands separator. Write it without a comma"

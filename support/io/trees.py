@@ -36,6 +36,8 @@ def _loaded(path: Path, version: tuple[int, int]) -> TreeSource:
 class TreeFile:
     """A tree sequence as records. It is pickled as its path, and each worker loads it once."""
 
+    provisional = False
+
     def __init__(self, path: Path) -> None:
         self.path, self.version, self.listing = path, stamp(path), Listing.COMPLETE
         source = _loaded(path, self.version)

@@ -13,14 +13,12 @@ import numpy as np
 
 from support.core.errors import InputError
 from support.core.genotypes import sample_indices
-from support.core.records import Listing, Records
+from support.core.records import SAMPLED_RECORDS, Listing, Records, listing_of
 from support.core.regions import Region, contig_key
 from support.core.scratch import scratch_folder
 from support.io import _bgzf
 from support.io._files import damaged, opened, stamp
 from support.io._htslib import open_vcf, parse
-
-_SAMPLED_RECORDS = 2000
 
 
 def open_vcf_file(path: Path, people: Sequence[str] | None) -> "IndexedVcf | ParsedVcf":
@@ -53,6 +51,7 @@ class VcfHeader:
             lines = [line.info(extra=True) for line in vcf.header_iter() if line.type == "CONTIG"]
             # PLINK writes the last SNP's position for the length.
             guessed = "##source=PLINK" in vcf.raw_header
+            self.provisional = "##INFO=<ID=PR," in vcf.raw_header
         if not self.samples:
             raise InputError(f"{path} has no samples. Give a file with genotype columns.")
         self.contigs = {int(line[b"IDX"]): str(line["ID"]) for line in lines}
@@ -69,7 +68,8 @@ def _check_ends(path: Path) -> None:
         magic = file.readline(100)
         if not (is_text := magic.startswith(b"##fileformat=VCF")) and magic[:4] != b"BCF\2":
             raise InputError(
-                f"{path} is not a VCF, BCF or tree sequence file. A VCF starts with "
+                f"{path} is not a VCF, BCF or tree sequence file, nor named as one of an "
+                "EIGENSTRAT (.geno) or PLINK (.bed, .pgen) set. A VCF starts with "
                 "'##fileformat=VCF', with no byte-order mark or other line before it."
             )
         # htslib passes over calls beyond the last sample, which may hide a name that is missing.
@@ -85,13 +85,6 @@ def _check_ends(path: Path) -> None:
         raise damaged(path, "the block that closes a bgzipped file is missing")
     if start.startswith(b"##") and not re.search(rb"(\n|\t[\d.][|/][\d.]\S*)\Z", end):
         raise damaged(path, "its last line has no end")
-
-
-def _listing(first: Records) -> Listing:
-    """An all-sites file is known by records that follow each other base by base, and never vary."""
-    start = first[:_SAMPLED_RECORDS]
-    filler = (np.diff(start.positions) == 1) & (start.bases[1:, 1] == b"")
-    return Listing.ALL_SITES if filler.sum() > max(10, len(filler) / 2) else Listing.VARIANTS
 
 
 def _widen(extents: dict[str, Region], contig: str, block: Records) -> None:
@@ -114,9 +107,11 @@ class IndexedVcf(VcfHeader):
             vcf.set_index(str(index_path))
             for number, tail in index.tails.items():
                 contig = names[number]
-                head = zip(range(1 if extents else _SAMPLED_RECORDS), vcf(contig), strict=False)
+                head = zip(range(1 if extents else SAMPLED_RECORDS), vcf(contig), strict=False)
                 for _, block in parse(path, vcf, (variant for _, variant in head), ()):
-                    self.listing = self.listing if extents else _listing(block)
+                    self.listing = (
+                        self.listing if extents else listing_of(block.positions, block.bases)
+                    )
                     _widen(extents, contig, block)
                 for _, block in parse(path, vcf, vcf(f"{contig}:{tail + 1}-"), ()):
                     _widen(extents, contig, block)
@@ -148,7 +143,7 @@ class ParsedVcf(VcfHeader):
         extents: dict[str, Region] = {}
         with open_vcf(path, self.kept) as vcf, self.store.open("wb") as store:
             for contig, block in parse(path, vcf, vcf, self.kept):
-                self.listing = self.listing if extents else _listing(block)
+                self.listing = self.listing if extents else listing_of(block.positions, block.bases)
                 _widen(extents, contig, block)
                 entry = int(block.positions[0]), int(block.positions[-1]), store.tell()
                 self.blocks.setdefault(contig_key(contig), []).append(entry)

@@ -105,6 +105,11 @@ def call(
         and not (archaic and model in ("auto", "ancient"))
     ):
         raise InputError("Read counts need an archaic genome, and model auto or ancient.")
+    if reads and not reads.has_alleles and getattr(source, "provisional", False):
+        raise InputError(
+            "The reads do not name their alleles, and PLINK may have swapped REF and ALT in the "
+            "genotypes. Add the columns ref and alt to the reads, or give genotypes with true REF."
+        )
     if error_rate is not None and not 0 < error_rate <= 0.25:
         raise InputError(f"The error rate must be above 0 and at most 0.25, not {error_rate}.")
     if csd and model != "csd":

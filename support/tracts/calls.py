@@ -66,6 +66,9 @@ class Calls:
         for (model, reason), rows in self.examined.groupby(["model", "reason"]):
             why = f", because {reason}" if reason else ""
             lines.append(f"Model {model} for {rows['sample'].nunique():,} of the targets{why}.")
+        if len(self.fits):
+            sites = self.fits.groupby(["sample", "archaic"])["sites"].sum().median()
+            lines.append(f"Model ancient had a target's data at {sites:,.0f} sites (the median).")
         if len(rates := self.fits[["error_rate", "damage"]].dropna()):
             error, damage = rates.median()
             lines.append(
