@@ -35,6 +35,7 @@ sphinx:
       - sphinx_togglebutton
       - sphinxcontrib.bibtex
       - support.book.buttons
+      - support.book.glossary
       - support.book.reference
     autodoc_member_order: bysource
     autodoc_typehints: none  # NumPy's ArrayLike would be spelt out over three lines.

@@ -2,6 +2,12 @@
 format: jb-book
 root: index
 parts:
+  - caption: Using the book
+    chapters:
+      - file: map
+      - file: notation
+      - file: instructors
+      - file: your-data
   - caption: Foundations
     numbered: 1
     chapters: [glob: chapters/0-foundations/*]
@@ -23,9 +29,13 @@ parts:
   - caption: Capstone
     numbered: 1
     chapters: [glob: chapters/6-capstone/*]
+  - caption: Back matter
+    chapters:
+      - file: paper-against-book
+      - file: errata
+      - file: glossary
+      - file: bibliography
   - caption: Commands
     chapters: [glob: commands/*]
   - caption: Python reference
     chapters: [glob: api/*]
-  - caption: Back matter
-    chapters: [file: bibliography]

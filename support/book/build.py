@@ -30,6 +30,8 @@ class Built:
     html: Path
     faults: list[str]
     notices: list[str]
+    runs: list[Run]
+    """The chapters that have a page and notebooks."""
 
 
 def build(
@@ -80,20 +82,20 @@ def build(
                 warnings += [f"{name}: {fault}" for fault in markup.figure_faults(run.notebook)]
         if chapters and not runs:
             shutil.rmtree(html, ignore_errors=True)
-            return Built(html, faults, [])
+            return Built(html, faults, [], [])
 
-        site.stage(root, runs, source, whole=not chapters)
+        warnings += site.stage(root, runs, source, whole=not chapters)
         if not chapters:
             faults += _orphans(root, chosen)
             if command:
-                reference.write_api(source / "api")
+                reference.write_api(source / "api", source / "examples")
                 reference.write_commands(source / "commands", command)
         logged = _publish(runs, source, html, snapshot.site_fingerprint(source))
 
     notices = [line for line in logged if chapters and site.is_missing_target(line)]
     warnings += [line for line in logged if line not in notices]
     (faults if strict else notices).extend(warnings)
-    return Built(html, faults, notices)
+    return Built(html, faults, notices, runs)
 
 
 @contextmanager
@@ -133,9 +135,10 @@ def _publish(runs: list[Run], source: Path, html: Path, fingerprint: str) -> lis
     shutil.rmtree(html, ignore_errors=True)
     warnings = site.render(source, html)
     for run in runs:
-        file = html / "notebooks" / f"{run.chapter.name}.ipynb"
-        file.parent.mkdir(parents=True, exist_ok=True)
         page = html / "chapters" / f"{run.chapter.name}.html"
-        nbformat.write(notebooks.export(run.notebook, page), file)
+        for solutions, edition in notebooks.EDITIONS.items():
+            file = html / edition / f"{run.chapter.name}.ipynb"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            nbformat.write(notebooks.export(run.notebook, page, solutions=solutions), file)
     log.write_text("\n".join([fingerprint, *warnings]), encoding="utf-8")
     return warnings

@@ -1,4 +1,7 @@
-"""A Sphinx extension that points each chapter's download and Binder buttons at its notebook."""
+"""A Sphinx extension for the buttons that lead to a notebook, to Binder and to the repository.
+
+The repository's address comes from ``GITHUB_REPOSITORY`` alone. Without it, two buttons go.
+"""
 
 import os
 from typing import Any
@@ -13,14 +16,15 @@ def setup(app: Sphinx) -> dict[str, bool]:
 
 
 def _add_buttons(app: Sphinx, page: str, _: str, context: dict[str, Any], __: object) -> None:
-    if not page.startswith("chapters/"):
-        return
-    notebook = f"notebooks/{page.removeprefix('chapters/')}.ipynb"
-    links = [("Download this chapter as a notebook", "download", context["pathto"](notebook, 1))]
+    links, notebook = [], "notebooks"
+    if page.startswith("chapters/"):
+        notebook += f"/{page.removeprefix('chapters/')}.ipynb"
+        links = [("Download as a notebook", "download", context["pathto"](notebook, 1))]
     if repository := os.environ.get("GITHUB_REPOSITORY"):
         binder = f"https://mybinder.org/v2/gh/{repository}/HEAD?urlpath=lab/tree/{notebook}"
-        links.append(("Run this chapter in Binder", "rocket", binder))
-    context["header_buttons"][:0] = [
+        links.append(("Run in Binder", "rocket", binder))
+        links.append(("The repository", "code-branch", f"https://github.com/{repository}"))
+    context.setdefault("header_buttons", [])[:0] = [
         {"type": "link", "url": url, "tooltip": tip, "icon": f"fas fa-{icon}", "label": icon}
         for tip, icon, url in links
     ]

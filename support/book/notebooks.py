@@ -15,19 +15,33 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from support.book.markup import CELL_TAG, is_stray
 
+EDITIONS = {True: "notebooks", False: "students"}
+"""The site's folders of notebooks, by whether they have the solutions."""
+
 _BREAK = "\ue000"  # A private-use character, which no prose holds.
-_FOLDED = {"hide-input", "hide-cell", "remove-input", "remove-cell"}
+_ANSWER = -1  # In place of a cell's index.
+_FOLDED = {"hide-input", "hide-cell", "remove-input", "remove-cell", "check"}
 
 
-def export(executed: NotebookNode, page: Path) -> NotebookNode:
-    """The chapter as plain Markdown and code, with no outputs and with its solutions folded."""
+def export(executed: NotebookNode, page: Path, *, solutions: bool = True) -> NotebookNode:
+    """The chapter as plain Markdown and code, with no outputs.
+
+    Its solutions are folded, or else each gives way to an empty cell for the student's answer.
+    """
     code = {i: cell for i, cell in enumerate(executed.cells) if cell.cell_type == "code"}
     cells = []
-    for piece in _pieces(page):
+    (article,) = BeautifulSoup(page.read_bytes(), "html.parser").select("article.bd-article")
+    for solution in [] if solutions else article.select(".solution"):
+        for cell in solution.select("div.cell"):
+            del code[_index(cell)]
+        solution.replace_with(f"{_BREAK}{_ANSWER},0{_BREAK}")
+    for piece in _pieces(article, page.parent):
         if isinstance(piece, str):
             cells.append(new_markdown_cell(piece))
             continue
         index, in_solution = piece
+        if index == _ANSWER:
+            cells.append(new_code_cell("# Your answer\n"))
         # Cells that the page leaves out still have to run, in their order.
         cells += [_code(code.pop(i), in_solution) for i in list(code) if i <= index]
     cells += [_code(cell, False) for cell in code.values()]
@@ -43,6 +57,8 @@ def _code(cell: NotebookNode, in_solution: bool) -> NotebookNode:
     source = cell.source
     if in_solution and not source.startswith("%%"):
         source = f"# Solution\n{source}"  # A folded cell still shows its first line.
+    if "check" in tags:
+        source = f"# Run this cell to check your answer\n{source}"
     if any(is_stray(output, cell) for output in cell.outputs):
         source += ";"
     clean: NotebookNode = new_code_cell(source, metadata={"tags": tags} if tags else {})
@@ -51,18 +67,21 @@ def _code(cell: NotebookNode, in_solution: bool) -> NotebookNode:
     return clean
 
 
-def _pieces(page: Path) -> Iterator[str | tuple[int, bool]]:
+def _index(cell: Tag) -> int:
+    (index,) = re.findall(rf"tag_{CELL_TAG}(\d+)", " ".join(cell.get_attribute_list("class")))
+    return int(index)
+
+
+def _pieces(article: Tag, folder: Path) -> Iterator[str | tuple[int, bool]]:
     """A page's prose, and between it each code cell's index and whether it is in a solution."""
-    (article,) = BeautifulSoup(page.read_bytes(), "html.parser").select("article.bd-article")
     for clutter in article.select(".headerlink, .backrefs, script, style"):
         clutter.decompose()
     for cell in article.select("div.cell"):
-        (index,) = re.findall(rf"tag_{CELL_TAG}(\d+)", " ".join(cell.get_attribute_list("class")))
         in_solution = cell.find_parent(class_="solution") is not None
         captions = [caption.extract() for caption in cell.select("figcaption")]
-        cell.replace_with(f"{_BREAK}{index},{in_solution:d}{_BREAK}", *captions)
+        cell.replace_with(f"{_BREAK}{_index(cell)},{in_solution:d}{_BREAK}", *captions)
     for image in article.select("img"):
-        file = page.parent / str(image["src"])
+        file = folder / str(image["src"])
         if file.is_file():
             content = base64.b64encode(file.read_bytes()).decode()
             image["src"] = f"data:{mimetypes.guess_type(file)[0]};base64,{content}"

@@ -18,17 +18,21 @@ def setup(app: Sphinx) -> dict[str, bool]:
     return {"parallel_read_safe": True}
 
 
-def write_api(folder: Path) -> None:
+def write_api(folder: Path, examples: Path) -> None:
     """One page for each public subpackage, with the names in its ``__all__``.
 
-    One that has no ``__all__`` is shown module by module.
+    One that has no ``__all__`` is shown module by module. Each opens with its file in
+    `examples`, a doctest, if it has one.
     """
     folder.mkdir(parents=True, exist_ok=True)
     for name in _public_modules(support):
         if name == "support.cli":
             continue
         package = import_module(name)
-        page = f"{_heading(name, '=')}.. automodule:: {name}\n   :members:\n\n"
+        page = _heading(name, "=")
+        if (example := examples / f"{name}.txt").exists():
+            page += f"{example.read_text(encoding='utf-8')}\n"
+        page += f".. automodule:: {name}\n   :members:\n\n"
         if not hasattr(package, "__all__"):
             for module in _public_modules(package):
                 page += f"{_heading(module, '-')}.. automodule:: {module}\n   :members:\n\n"

@@ -11,18 +11,28 @@ import nbformat
 import yaml
 from jupyter_book.sphinx import build_sphinx
 
-from support.book import markup
+from support.book import markup, outline, quotes
 from support.book.execute import Run
 from support.core.errors import InputError
 
 _ELSEWHERE = re.compile(r"\[(ref\.\w+|myst\.xref_missing)\]$|undefined label|equation not found")
 
 
-def stage(root: Path, runs: list[Run], source: Path, *, whole: bool) -> None:
-    """Fill `source` with the executed chapters and, for the `whole` book, its other pages."""
+def stage(root: Path, runs: list[Run], source: Path, *, whole: bool) -> list[str]:
+    """Fill `source` with the executed chapters and, for the `whole` book, its other pages.
+
+    Return what is wrong with those pages.
+    """
+    warnings: list[str] = []
     shutil.rmtree(source, ignore_errors=True)
     _copy(root / "book", source, without=[] if whole else ["*.md"])
-    if not whole:
+    if whole:
+        outline.write(root, runs, source / "_outline")
+        for page in source.glob("*.md"):
+            text, faults = quotes.fill_in(page.read_text(encoding="utf-8"), root)
+            page.write_text(text, encoding="utf-8")
+            warnings += [f"{page.name}: {fault}" for fault in faults]
+    else:
         contents = "# Selected chapters\n\n```{tableofcontents}\n```\n"
         (source / "index.md").write_text(contents, encoding="utf-8")
     for part in {run.chapter.source.parent for run in runs}:
@@ -30,6 +40,7 @@ def stage(root: Path, runs: list[Run], source: Path, *, whole: bool) -> None:
     for run in runs:
         page = source / "chapters" / f"{run.chapter.name}.ipynb"
         nbformat.write(markup.for_sphinx(run.notebook), page)
+    return warnings
 
 
 def render(source: Path, html: Path) -> list[str]:

@@ -1,6 +1,5 @@
 """``archaic book``: build the book, and copy its chapters as notebooks."""
 
-import shutil
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -57,28 +56,31 @@ def build(
 def copy(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the notebooks.")],
     chapters: Chapters = None,
+    without_solutions: Annotated[
+        bool,
+        typer.Option("--without-solutions", help="The students' edition, which keeps the checks."),
+    ] = False,
     out: BuildFolder = Path("_build"),
     jobs: Jobs = 0,
 ) -> None:
     """Copy the chapters as notebooks for JupyterLab. A notebook that is already there is kept.
 
-    The chapters are built first, because their prose quotes their results. The notebooks find
-    their data through the installed package.
+    The chapters are built first, because their prose quotes their results. The public data of
+    the case studies go to DIR/data, so that the folder works with no network.
 
     \b
     Example:
-      archaic book copy notebooks 2-tracts
+      archaic book copy week-1 0-foundations --without-solutions
     """
     built = _build(out, chapters, jobs=jobs)
-    for notebook in sorted(built.html.glob("notebooks/*/*.ipynb")):
-        target = folder / notebook.parent.name / notebook.name
-        if not target.exists():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(notebook, target)
-            say(f"Wrote {target}")
-        elif target.read_bytes() != notebook.read_bytes():
-            say(f"Kept your {target}. Remove it to get the book's.")
-    if built.faults:
+    from support.book import handout
+    from support.book.chapters import find_chapters
+    from support.datasets import ROOT
+
+    for line in handout.copy(built, folder, solutions=not without_solutions):
+        say(line)
+    # A stored value that moved is reported above, but its notebook works.
+    if len(built.runs) < len(find_chapters(ROOT, chapters or ())):
         raise typer.Exit(1)
 
 

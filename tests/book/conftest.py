@@ -1,7 +1,9 @@
 """Tiny books, with the real configuration and chapters of the tests' own."""
 
+import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -51,6 +53,33 @@ $$ (two-lines)
 ```
 """
 
+GLOSSARY = """
+# Glossary
+
+```{glossary}
+tract
+  A stretch of archaic DNA. It is unbroken.
+
+Morgan
+cM
+  A unit of genetic distance.
+```
+"""
+
+MAP = """
+# Map
+
+The answer is {stored}`second answer:.1f`.
+
+```{include} _outline/chapters.txt
+```
+"""
+
+OUTLINE = """
+2-tracts/1-lengths: {needs: [], goal: Measure tracts.}
+3-timing/1-second: {needs: [2-tracts/1-lengths], goal: Count to 42.}
+"""
+
 
 @pytest.fixture(scope="session")
 def skeleton():
@@ -60,12 +89,23 @@ def skeleton():
 
 
 @pytest.fixture(scope="session")
+def real_book():
+    """The built site, which ARCHAIC_SITE may name."""
+    html = Path(os.environ.get("ARCHAIC_SITE", ROOT / "_build/html"))
+    assert (html / "index.html").exists(), "Run 'python3 run.py book' first."
+    return html
+
+
+@pytest.fixture(scope="session")
 def make_book(tmp_path_factory):
     def make(files):
         root = tmp_path_factory.mktemp("book")
         shutil.copytree(ROOT / "book", root / "book", ignore=shutil.ignore_patterns("*.md"))
         shutil.copy(ROOT / "book/bibliography.md", root / "book")
         (root / "book/index.md").write_text("# A small book\n")
+        (root / "book/glossary.md").write_text(GLOSSARY)
+        (root / "book/map.md").write_text(MAP)
+        (root / "book/outline.yml").write_text(OUTLINE)
         for name, text in files.items():
             (root / "chapters" / name).parent.mkdir(parents=True, exist_ok=True)
             (root / "chapters" / name).write_text(text)

@@ -1,3 +1,4 @@
+import copy
 import json
 import os
 import re
@@ -9,6 +10,7 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
+from support.book import handout
 from support.book.build import build
 from support.book.chapters import find_chapters
 from support.cli import main
@@ -45,7 +47,7 @@ def test_a_page_has_its_numbers_figures_and_a_working_download_button(small_book
 
 def test_only_parts_with_chapters_are_in_the_contents(small_book):
     captions = page(small_book[1], "index").select(".bd-docs-nav .caption-text")
-    assert [c.text for c in captions][:2] == ["Neanderthal tracts", "The timing of adaptation"]
+    assert [c.text for c in captions][1:3] == ["Neanderthal tracts", "The timing of adaptation"]
 
 
 def test_notebooks_have_all_the_code_no_raw_markup_and_folded_solutions(small_book):
@@ -69,6 +71,45 @@ def test_notebooks_have_all_the_code_no_raw_markup_and_folded_solutions(small_bo
         r"a\_b\_c and &lt;b&gt;",
     ):
         assert expected in prose
+
+
+def test_the_first_use_of_a_term_in_prose_links_to_the_glossary(small_book):
+    chapter = page(small_book[1], "chapters/2-tracts/1-lengths")
+    links = [term.parent for term in chapter.select(".glossary-term")]
+    assert [(link.text, link["title"]) for link in links] == [
+        ("tract", "A stretch of archaic DNA"),
+        ("Morgans", "A unit of genetic distance."),
+    ]
+    assert "generations a tract" in links[0].find_parent("p").text  # Not the title's.
+    assert page(small_book[1], "glossary").find(id=links[0]["href"].partition("glossary.html#")[2])
+
+
+def test_the_books_own_pages_have_stored_values_and_each_chapters_needs_and_time(small_book):
+    text = " ".join(page(small_book[1], "map").select_one("article").text.split())
+    assert "The answer is 42.0." in text
+    assert re.search(r"2 A second chapter\. Count to 42\. 1 \d+ s", text)
+
+
+def test_the_students_edition_keeps_the_exercise_and_its_check_but_not_the_solution(
+    small_book, tmp_path
+):
+    assert len(list(handout.copy(small_book[1], tmp_path, solutions=False))) == 2
+    notebook = nbformat.read(tmp_path / "2-tracts/1-lengths.ipynb", as_version=4)
+    sources = [cell.source for cell in notebook.cells]
+    at = sources.index("# Your answer\n")
+    assert "In code: predict the median" in sources[at - 1]
+    assert "check_answer(lambda: median_cm" in sources[at + 1]
+    assert not re.search("Solution|Solve|np.median", "".join(sources))
+
+
+def test_a_handout_has_the_public_data_that_its_chapters_read(small_book, tmp_path):
+    (public := tmp_path / "cache/muc19").mkdir(parents=True)
+    (public / "people.txt").write_text("A")
+    built = copy.deepcopy(small_book[1])
+    built.runs[0].notebook.metadata.run.data.append(str(public))
+    list(handout.copy(built, tmp_path / "course", solutions=True))
+    assert [path.name for path in tmp_path.glob("course/data/**/*")] == ["muc19", "people.txt"]
+    assert "ARCHAIC_DATA=$PWD/data jupyter lab" in (tmp_path / "course/README.md").read_text()
 
 
 def test_a_rebuild_runs_nothing_yet_still_checks_the_stored_values(small_book):
