@@ -1,7 +1,7 @@
 """``archaic tracts summarize`` and ``compare``, and how every command opens a map."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -34,6 +34,13 @@ Examined = Annotated[
         help="The sequence examined. [default: each contig from its first tract to its last]",
     ),
 ]
+EmptyContigs = Annotated[
+    bool,
+    Option(
+        "--empty-contigs",
+        help="Contigs of the mask with no tract were called too. [default: left out]",
+    ),
+]
 Source = Annotated[str | None, Option(metavar="NAME", help="Keep the tracts of this source only.")]
 Column = Annotated[
     str | None,
@@ -58,6 +65,7 @@ class MapOptions:
     column: str | None
     min_score: float | None
     min_length: int | None
+    empty_contigs: bool = False
 
     def check(
         self, inputs: Sequence[Path | None], outputs: Sequence[Path | None], plot: Path | None
@@ -75,12 +83,10 @@ class MapOptions:
     def open(self, paths: Sequence[Path]) -> "AncestryMap":
         """Read one map, and say what was read and left out."""
         from support import io, tracts
-        from support.core.regions import contig_key
         from support.io.bed import combine_masks
-        from support.io.tract_maps import read_tracts
 
         name = str(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
-        read = read_tracts(
+        read = io.read_tracts(
             paths,
             source=self.source,
             column=self.column,
@@ -96,9 +102,12 @@ class MapOptions:
             say(f"{name} names no people, so all of its regions count.")
         mask = combine_masks([io.read_mask(path) for path in self.masks]) if self.masks else None
         found = tracts.AncestryMap(table, mask, people, males, read.ploidy, name)
-        if lacking := [x for x in mask or {} if contig_key(x) not in found.examined]:
-            say(f"Taken as not called, since they have no tract: {', '.join(lacking[:25])}.")
-        if unmasked := [x for x in found.by_contig if x not in found.examined]:
+        # A mask is often of the whole genome, whichever chromosomes were called.
+        lacking = [x for x in found.examined if found.by_contig[x].empty]
+        if mask and lacking and not self.empty_contigs:
+            found = replace(found, mask={x: mask[x] for x in found.examined if x not in lacking})
+            say(f"Taken as not called, since {name} has no tract there: {', '.join(lacking[:25])}.")
+        if unmasked := [x for x in found.tracts["chrom"].unique() if x not in found.examined]:
             say(f"Left out, since the mask lacks them: {', '.join(unmasked[:25])}.")
         return found
 
@@ -155,6 +164,7 @@ def summarize(
     samples: options.Samples = None,
     population: Population = None,
     masks: Examined = None,
+    empty_contigs: EmptyContigs = False,
     source: Source = None,
     column: Column = None,
     min_score: MinScore = None,
@@ -191,7 +201,9 @@ def summarize(
     from support import io, tracts
     from support.tracts.maps import as_table
 
-    reading = MapOptions(samples, population, masks, source, column, min_score, min_length)
+    reading = MapOptions(
+        samples, population, masks, source, column, min_score, min_length, empty_contigs
+    )
     reading.check([*files, genetic_map], [out, skyline, deserts, tiling, lengths, date], plot)
     distances = io.read_genetic_map(genetic_map) if genetic_map else None
     ancestry = reading.open(files)
@@ -232,8 +244,9 @@ def summarize(
         if date:
             io.write_table(pd.DataFrame([vars(fit)]), date)
         say(
-            f"Admixture: {fit.generations:,.0f} generations ago (standard error {fit.se:,.0f}), "
-            f"from {fit.tracts:,} tracts over {shortest} cM. Drift makes a pulse look younger."
+            f"Admixture: {fit.generations:,.0f} generations ago (95%: {fit.low:,.0f} to "
+            f"{fit.high:,.0f}), from {fit.tracts:,} tracts over {shortest} cM. Drift makes a pulse "
+            "look younger."
         )
 
 

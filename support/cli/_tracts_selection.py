@@ -52,11 +52,12 @@ def enrich(
     ] = None,
     variant: Annotated[
         Literal["corrected", "published"],
-        Option(help="published: a fixed grid of blocks, and exact p-values for gene sets."),
+        Option(help="published: a fixed grid of blocks in bases, and exact p for gene sets."),
     ] = "corrected",
     samples: options.Samples = None,
     population: maps.Population = None,
     masks: maps.Examined = None,
+    empty_contigs: maps.EmptyContigs = False,
     source: maps.Source = None,
     column: maps.Column = None,
     min_score: maps.MinScore = None,
@@ -67,7 +68,8 @@ def enrich(
 ) -> None:
     """Test a map against annotations, by block resampling.
 
-    --map gives two rows: recombination, which tests for selection, and the paper's spearman.
+    --map tests the correlation with the recombination rate, and makes the resampling for
+    --track follow the genetic map, which a score that goes with recombination needs.
     q_value is the false discovery rate: among the gene sets, among the traits, and among the rest.
 
     \b
@@ -76,11 +78,12 @@ def enrich(
       printf '1\\t2000000\\t2500000\\n1\\t9000000\\t9200000\\n' > regions.bed
       archaic tracts enrich demo/truth.bed --features regions.bed
     """
+    from functools import partial
+
     import numpy as np
     import pandas as pd
 
     from support import io, tracts
-    from support.io import features as readers
 
     features, scores = features or [], scores or []
     if not any([features, snps, scores, genetic_map, gene_sets, network, pulse]):
@@ -90,11 +93,13 @@ def enrich(
         )
     if bool(genes) != bool(gene_sets or network):
         raise InputError("--gene-sets and --network need --genes, which is for them alone.")
-    reading = maps.MapOptions(samples, population, masks, source, column, min_score, min_length)
+    reading = maps.MapOptions(
+        samples, population, masks, source, column, min_score, min_length, empty_contigs
+    )
     annotations = [*features, *scores, snps, genetic_map, genes, gene_sets, network]
     reading.check([*files, *annotations], [out], plot)
-    sets = readers.read_gene_sets(gene_sets) if gene_sets else None
-    edges = readers.read_network(network) if network else None
+    sets = io.read_gene_sets(gene_sets) if gene_sets else None
+    edges = io.read_network(network) if network else None
     ancestry = reading.open(files)
     maps.say_what_was_examined(ancestry)
     track = tracts.skyline(ancestry, window=window)
@@ -121,21 +126,18 @@ def enrich(
                 found.append(("features", each.assign(name=f"{name} on " + each["name"])))
                 signs(f"{name} above the rest", (each["observed"] - each["rest"]).round(9))
         if snps:
-            hits = readers.read_snps(snps)
+            hits = io.read_snps(snps)
             each = tracts.overlap_test(track, hits, by="trait", name=str(snps), **how)
             found.append(("snps", each))
             say(f"{len(each):,} of {hits['trait'].nunique():,} traits have a SNP in the map.")
-        values = {str(x): track.average(readers.read_scores(x), name=str(x)) for x in scores}
+        rates = io.read_genetic_map(genetic_map) if genetic_map else None
+        correlate = partial(tracts.correlation_test, ancestry, genetic_map=rates, window=window)
+        for path in scores:
+            found.append(("spearman", correlate(io.read_scores(path), name=str(path), **how)))
         if genetic_map:
-            name, rates = str(genetic_map), io.read_genetic_map(genetic_map)
-            each = tracts.recombination_test(track, rates, name=name, **how)
-            found.append(("recombination", each))
-            values[name] = track.recombination(rates)
-            say("Spearman's correlation with recombination is positive even without selection.")
-        for name, own in values.items():
-            found.append(("spearman", tracts.correlation_test(track, own, name=name, **how)))
+            found.append(("recombination", correlate(name=str(genetic_map), **how)))
         if genes:
-            table, how["name"] = readers.read_genes(genes), str(genes)
+            table, how["name"] = io.read_genes(genes), str(genes)
             placed = len(tracts.gene_means(track, table, name=str(genes)))
             say(f"{placed:,} of {table['name'].nunique():,} genes lie in the examined sequence.")
         if sets:
@@ -235,7 +237,8 @@ def purge(
         )
     io.write_table(runs, out)
     maps.draw(plot, lambda figures: figures.purge_figure(runs, observed))
-    for value, own in runs.groupby("selection", sort=False)["ancestry"]:
+    for value in runs["selection"].unique():
+        own = runs["ancestry"][runs["selection"] == value]
         error = f" (standard error {own.sem():.3%})" if len(own) > 1 else ""
         say(f"Selection {value:g} leaves {own.mean():.3%}{error}.")
     if observed is not None:

@@ -74,7 +74,10 @@ def read_tracts(
                 table = table.assign(sample=sample, haplotype=haplotype)
                 people[sample] = None
                 haplotypes.add((sample, haplotype))
-            table = table[table["state"].str.casefold() != "human"]
+            archaic = table["state"].str.match("archaic|neander|denisova", case=False)
+            for line in table.index[~archaic & (table["state"].str.casefold() != "human")][:1]:
+                raise bad_cell(table, "state", line, "is not one of hmmix's, Human and Archaic")
+            table = table[archaic]
         least, shortest = _FILTERS[kind]
         least = least if min_score is None else min_score
         shortest = shortest if min_length is None else min_length
@@ -134,7 +137,7 @@ def _standardise(table: pd.DataFrame) -> tuple[str, str]:
 
 
 def _hmmix_person(path: Path) -> tuple[str, str]:
-    match = re.fullmatch(_HMMIX_NAME, path.name)
+    match = re.fullmatch(_HMMIX_NAME, path.name, re.IGNORECASE)
     assert match
     return match[1], str(int(match[2]) - 1) if match[2] else "."
 

@@ -17,6 +17,11 @@ from support.tracts import AdmixtureDate, Track
 _ARCHAIC = LinearSegmentedColormap.from_list("archaic", ["#E4E4E4", COLOURS["red"], "#4A1F00"])
 
 
+def _short(name: str) -> str:
+    """A long path or name, without its middle."""
+    return _plain(name if len(name) <= 46 else f"{name[:8]}…{name[-37:]}")
+
+
 def _boxes(table: pd.DataFrame, rows: Mapping[str, int], low: float, high: float) -> PolyCollection:
     left, right = table["start"].to_numpy() / 1e6, table["end"].to_numpy() / 1e6
     y = table["chrom"].map(rows).to_numpy(dtype=float)[:, None] + [low, low, high, high]
@@ -51,7 +56,7 @@ def draw_skyline(ax: Axes, track: Track, contig: str, *, label: str = "", colour
     heights[number - number[0]] = 100 * track.values[own]
     edges = np.arange(number[0], number[-1] + 2) * track.window / 1e6
     ax.stairs(heights, edges, baseline=None, label=label, color=colour or COLOURS["red"])
-    ax.set(xlabel=f"Position on {_plain(contig)} (Mb)", ylabel="Ancestry (%)")
+    ax.set(xlabel=f"Position on chromosome {_plain(contig)} (Mb)", ylabel="Ancestry (%)")
 
 
 def draw_means(ax: Axes, means: pd.DataFrame) -> None:
@@ -90,7 +95,7 @@ def draw_venn(ax: Axes, dots: Axes, cells: pd.DataFrame, *, most: int = 16) -> N
     x, y = np.indices((len(shown), len(names))).reshape(2, -1)
     has = shown[names].to_numpy().ravel()
     dots.scatter(x, y, c=np.where(has, COLOURS["black"], "#DDDDDD").tolist())
-    dots.set_yticks(range(len(names)), map(_plain, names), fontsize=9)
+    dots.set_yticks(range(len(names)), map(_short, names), fontsize=9)
     dots.set(xticks=[], xlim=ax.get_xlim(), ylim=(len(names) - 0.5, -0.5))
     dots.set_xlabel("Maps that have the sequence")
 
@@ -142,7 +147,7 @@ def tests_figure(tests: pd.DataFrame) -> Figure:
     ax = figure.subplots()
     colours = np.where(best["q_value"] < 0.05, COLOURS["red"], COLOURS["grey"]).tolist()
     ax.barh(range(len(best)), -np.log10(best["p_value"]), color=colours)
-    ax.set_yticks(range(len(best)), [_plain(name[-50:]) for name in best["name"]], fontsize=9)
+    ax.set_yticks(range(len(best)), map(_short, best["name"]), fontsize=9)
     ax.set(xlabel=r"$-\log_{10} p$ (red: $q < 0.05$)", ylim=(len(best) - 0.4, -0.6))
     return figure
 

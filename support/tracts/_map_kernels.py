@@ -40,8 +40,8 @@ def levels_of(sums: Floats, left: Ints, right: Ints, scale: Floats) -> tuple[Int
     for gene in range(len(left)):
         share = min(max((sums[right[gene]] - sums[left[gene]]) * scale[gene], 0.0), 1.0)
         levels[gene] = int(sqrt(share) * (LEVELS - 1) + 0.5)
-    for level in levels:
-        below[level + 1] += 1
+    for own in levels:
+        below[own + 1] += 1
     for level in range(LEVELS):
         below[level + 1] += below[level]
     return levels, below

@@ -92,7 +92,7 @@ def evolve(
                     break
             chosen[row] = U(2) * parent
 
-        total = 0
+        total = np.int64(0)
         for row in range(U(2 * after)):
             one, found = chosen[row], U(0)
             if x_linked and row & U(1):

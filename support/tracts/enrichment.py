@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from support.core.blocks import Alternative, Draw, Floats, Indices, resampling_test
 from support.core.errors import InputError
-from support.core.genetic_map import GeneticMap
 from support.core.parallel import Progress
 from support.tracts._map_kernels import weighted_sums
 from support.tracts.maps import in_order, keyed, merged
@@ -60,72 +59,6 @@ def block_test(
     return run_test(track, [name], rearranged, alternative, resampling)
 
 
-def standardised(values: ArrayLike, name: str) -> Floats:
-    """`values`, centred and scaled so that the dot product of two is their correlation."""
-    numbers = np.asarray(values, dtype=float)
-    if len(numbers) < 2 or numbers.min() == numbers.max():
-        raise InputError(f"There is no correlation to test: {name} is the same everywhere.")
-    centred = numbers - numbers.mean()
-    return np.asarray(centred / np.linalg.norm(centred))
-
-
-def standard_ranks(values: ArrayLike, name: str) -> Floats:
-    """Standardised ranks, whose dot product is Spearman's correlation."""
-    return standardised(pd.Series(np.asarray(values)).rank(), name)
-
-
-def _dot_product(moved: Floats, fixed: Floats) -> Callable[[Draw, Indices], Floats]:
-    ours, theirs = moved.astype(np.float32), fixed.astype(np.float32)
-    return lambda draw, _: np.array([draw.rebuild(ours) @ theirs], dtype=float)
-
-
-def correlation_test(
-    track: Track,
-    annotation: ArrayLike,
-    *,
-    name: str = "the annotation",
-    alternative: Alternative = "two-sided",
-    resampling: Resampling | None = None,
-    progress: Progress | None = None,
-) -> pd.DataFrame:
-    """Spearman's correlation of ancestry with a value for each window. NaN leaves a window out.
-
-    `Track.average` and `Track.recombination` give such values. With the recombination rate the
-    correlation is positive even without selection: see `recombination_test`.
-    """
-    scores = np.asarray(annotation, dtype=float)
-    if scores.shape != track.values.shape:
-        raise InputError(f"Give {name} one value for each of the {len(track.values):,} windows.")
-    track = track.keep(known := np.isfinite(scores))
-    ranks = standard_ranks(track.values, track.name), standard_ranks(scores[known], name)
-    return run_test(track, [name], _dot_product(*ranks), alternative, resampling, progress)
-
-
-def recombination_test(
-    track: Track,
-    genetic_map: GeneticMap,
-    *,
-    name: str = "recombination",
-    alternative: Alternative = "two-sided",
-    resampling: Resampling | None = None,
-    progress: Progress | None = None,
-) -> pd.DataFrame:
-    """Does mean ancestry rise with the recombination rate, as it should under selection?
-
-    A neutral map is alike everywhere in genetic distance, not in bases. So it is read at evenly
-    spaced genetic positions before it is rearranged. The statistic is the correlation of ancestry
-    with the rank of the rate. Ancestry is not ranked: short tracts leave fewer windows empty, which
-    raises the mean rank but not the mean.
-    """
-    rates = track.recombination(genetic_map)
-    distance = np.nancumsum(rates)
-    places = (np.arange(len(rates)) + 0.5) / len(rates)
-    picked = np.searchsorted(distance, distance[-1] * places)
-    track = track.keep(np.bincount(picked, minlength=len(rates)))
-    vectors = standardised(track.values, track.name), standard_ranks(rates[picked], name)
-    return run_test(track, [name], _dot_product(*vectors), alternative, resampling, progress)
-
-
 def overlap_test(
     track: Track,
     features: pd.DataFrame,
@@ -151,7 +84,8 @@ def overlap_test(
     right = np.minimum(table["end"].to_numpy()[row], track.starts[windows] + track.window)
     labels = table["test"].to_numpy()[row]
     names = in_order(labels) if by == "chrom" else list(pd.unique(labels))
-    cells = pd.Series(right - left).groupby([pd.Index(names).get_indexer(labels), windows]).sum()
+    test = pd.Index(names).get_indexer(pd.Index(labels))
+    cells = pd.Series(right - left).groupby([test, windows]).sum()
     test, windows = (cells.index.get_level_values(i).to_numpy(np.int64) for i in (0, 1))
     bases = np.bincount(test, cells)
     bounds, weights = np.searchsorted(test, np.arange(len(names) + 1)), cells / bases[test]

@@ -10,7 +10,8 @@ from support.core.blocks import Alternative, Draw, Floats, Indices
 from support.core.errors import InputError
 from support.core.memory import require_memory
 from support.core.parallel import Progress
-from support.tracts.enrichment import run_test, standard_ranks
+from support.tracts.correlation import standard_ranks
+from support.tracts.enrichment import run_test
 from support.tracts.gene_sets import GeneScores
 from support.tracts.maps import AncestryMap
 from support.tracts.track import Resampling, Track, ranges, skyline
@@ -52,7 +53,7 @@ def degree_test(
     def correlation(draw: Draw, _: Indices) -> Floats:
         levels, below = scores.levels(draw)
         centred = (below[levels] + below[levels + 1] - len(levels)).astype(float)
-        return np.array([centred @ partners / (np.sqrt(centred @ centred) or 1)])
+        return np.array([centred @ partners / (np.sqrt(len(levels) * (centred @ centred)) or 1)])
 
     return run_test(track, ["degree"], correlation, alternative, resampling, progress)
 
@@ -85,7 +86,10 @@ def cointrogression_test(
     resampling: Resampling | None = None,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """The chance that copies of two interacting genes in one person have the same ancestry.
+    """Do copies of two interacting genes in one person tend to have the same ancestry?
+
+    The chance that they do is the column agreement. It rises whenever genes have little ancestry,
+    for whatever reason, so what is tested is its excess over that of copies paired at random.
 
     A copy is archaic if a tract touches a window of any of the gene's rows, which may be exons.
     All people's tracts move together in the resampling, so that genes which are neighbours stay so.
@@ -105,12 +109,19 @@ def cointrogression_test(
     windows, bounds = windows[order], np.searchsorted(gene[order], np.arange(len(names)))
     bits, places = _carriers(ancestry, track), np.arange(len(track.values))
     pairs_of_copies = 4 * len(first) * len(ancestry.populations)
+    degree = np.bincount(np.append(first, second), minlength=len(names))
 
-    def agreement(draw: Draw, _: Indices) -> Floats:
+    def agreement(draw: Draw) -> tuple[float, float]:
+        """Between partners, and between any two ends of edges."""
         touched = bits.take(draw.rebuild(places)[windows], axis=0)
         archaic = np.bitwise_or.reduceat(touched, bounds)
         one, other = archaic.take(first, axis=0), archaic.take(second, axis=0)
         differ = sum(int(np.bitwise_count(one ^ x).sum()) for x in (other, other[:, ::-1]))
-        return np.array([1 - differ / pairs_of_copies])
+        share = (degree @ np.bitwise_count(archaic).reshape(len(names), -1)).sum() / pairs_of_copies
+        return 1 - differ / pairs_of_copies, share**2 + (1 - share) ** 2
 
-    return run_test(track, ["co-introgression"], agreement, alternative, resampling, progress)
+    def excess(draw: Draw, _: Indices) -> Floats:
+        return -np.diff(agreement(draw))
+
+    found = run_test(track, ["co-introgression"], excess, alternative, resampling, progress)
+    return found.assign(agreement=agreement(Draw.identity(len(places)))[0])

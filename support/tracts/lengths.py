@@ -41,7 +41,9 @@ def tract_lengths(
         ends = rows[["start", "end"]].to_numpy()
         seen = np.diff(ancestry.examined[name].bases_before(ends))[:, 0] > 0
         morgans = np.diff(genetic_map.morgans(name, ends) if genetic_map else rate * ends)[:, 0]
-        parts.append(rows.assign(cM=100 * morgans * (2 / 3 if name == "X" else 1))[seen])
+        # Rounded, so that equal lengths fall on one side of a cut-off wherever they lie.
+        cm = (100 * morgans * (2 / 3 if name == "X" else 1)).round(9)
+        parts.append(rows.assign(cM=cm)[seen])
     return pd.concat(parts, ignore_index=True)
 
 
@@ -52,6 +54,9 @@ class AdmixtureDate:
     generations: float
     se: float
     """From a jackknife over blocks of 2 Mb, since people share tracts."""
+    low: float
+    high: float
+    """The ends of a 95% interval: Student's t on the blocks, for the logarithm of the date."""
     uncorrected: float
     """The date from the mean length of all tracts, as if none were missed."""
     per_cm: float
@@ -84,11 +89,13 @@ def admixture_date(
     Drift and crossovers that a caller overlooks both make the pulse look younger. See
     :eq:`date-from-tail`.
     """
+    from scipy.special import stdtrit
+
     if not shortest_cm >= 0:
         raise InputError("The shortest tract to use cannot have a negative length.")
     table = tract_lengths(ancestry, genetic_map=genetic_map, rate=rate)
     long = table[table["cM"] > shortest_cm]
-    block = long.groupby([long["chrom"], long["start"] // _BLOCK]).ngroup().to_numpy()
+    block = np.asarray(long.groupby([long["chrom"], long["start"] // _BLOCK]).ngroup(), np.intp)
     if (blocks := len(np.unique(block))) < _FEWEST_BLOCKS:
         raise InputError(
             f"Only {len(long)} tracts of {ancestry.name}, in {blocks} places, are longer than "
@@ -99,9 +106,13 @@ def admixture_date(
     sums = block_sums(np.c_[np.ones(len(long)), long["cM"] - shortest_cm], block, blocks)
     per_cm = float(len(long) / sums[:, 1].sum())
     count, excess = leave_one_out(sums).T
+    date, error = 100 * per_cm / modern, float(jackknife_se(count / excess)) / per_cm
+    margin = float(np.exp(stdtrit(blocks - 1, 0.975) * error))
     return AdmixtureDate(
-        generations=100 * per_cm / modern,
-        se=float(100 * jackknife_se(count / excess) / modern),
+        generations=date,
+        se=date * error,
+        low=date / margin,
+        high=date * margin,
         uncorrected=float(100 / table["cM"].mean() / modern),
         per_cm=per_cm,
         shortest_cm=shortest_cm,

@@ -61,7 +61,8 @@ class AncestryMap:
     unphased one counts as one of the person's two copies. Without, the rows are regions, each with
     ancestry 1 or that of a column value."""
     mask: Mask | None = None
-    """The sequence examined. By default, each contig from its first tract to its last."""
+    """The sequence examined, so a contig that it has and no tract lies on has ancestry 0. By
+    default, each contig from its first tract to its last."""
     populations: Mapping[str, str] = field(default_factory=dict)
     """Each person's population. List those who have no tract too, so that they count."""
     males: frozenset[str] = frozenset()
@@ -106,12 +107,13 @@ class AncestryMap:
 
     @cached_property
     def by_contig(self) -> dict[str, pd.DataFrame]:
-        """The tracts of each contig that has any."""
-        return {str(name): rows for name, rows in self.tracts.groupby("chrom")}
+        """The tracts of each contig that has any, or that the mask has."""
+        none = dict.fromkeys(map(contig_key, self.mask or {}), self.tracts.iloc[:0])
+        return none | {str(name): rows for name, rows in self.tracts.groupby("chrom")}
 
     @cached_property
     def examined(self) -> Mask:
-        """The mask on the contigs that have tracts. Other contigs are taken to be uncalled."""
+        """The mask, or its default, with the contigs in order and in their common spelling."""
         if self.mask is None:
             found = {
                 name: Intervals.merge([rows["start"].min()], [rows["end"].max()])

@@ -69,6 +69,17 @@ def test_the_sample_table_gives_the_denominator(run, ancestry, tmp_path):
     assert "1 of them with no tract. Left out 5" in summary
 
 
+def test_a_contig_of_the_mask_with_no_tract_counts_on_request(run, ancestry):
+    io.write_bed(ancestry.tracts.query("chrom == '1'"), "part.bed")
+    table, summary = run("summarize part.bed --mask mask.bed")
+    assert list(table["chrom"]) == ["1", "autosomes"]
+    assert "part.bed has no tract there: X" in summary
+    table, _ = run("summarize part.bed --mask mask.bed --empty-contigs")
+    assert table.set_index("chrom")["ancestry"]["X"] == 0
+    table, _ = run("enrich part.bed --mask mask.bed --empty-contigs --snps snps.tsv --resamples 9")
+    assert table.set_index("name")["observed"]["weight"] == 0
+
+
 def test_compare(run, ancestry):
     io.write_bed(ancestry.tracts.query("chrom == '1'"), "part.bed")
     table, summary = run("compare map.bed part.bed --venn v.tsv --consensus c.bed --plot v.svg")
@@ -87,7 +98,7 @@ def test_enrich_runs_every_test_and_corrects_them(run, ancestry):
         "--track scores.bg --map rates.txt --genes genes.bed --gene-sets sets.gmt "
         "--network pairs.tsv --pulse 0.5 --resamples 49 --plot e.pdf"
     )
-    kinds = {"sign": 2, "features": 2, "snps": 2, "spearman": 2, "gene_set": 1, "network": 2}
+    kinds = {"sign": 2, "features": 2, "snps": 2, "spearman": 1, "gene_set": 1, "network": 2}
     kinds["recombination"] = 1
     assert table["test"].value_counts().to_dict() == kinds
     plan = tracts.Resampling(49)

@@ -34,6 +34,13 @@ def test_hmmix_files_name_the_person_and_the_haplotype(write, tmp_path):
         read_tracts([tmp_path])
 
 
+def test_only_a_state_known_to_be_archaic_is_a_tract(write):
+    read = read_tracts([write("a.HAP2.TXT", HMMIX.replace("Archaic", "Neanderthal"))])
+    assert read.tracts.to_numpy().tolist() == [["chr1", 7000, 30000, "a", "1"]]
+    with pytest.raises(InputError, match="line 2, column state: 'Modern'"):
+        read_tracts([write("a.hap1.txt", HMMIX.replace("Human", "Modern"))])
+
+
 def test_a_person_with_no_archaic_segment_still_counts(write):
     paths = [write("a.diploid.txt", HMMIX), write("b.diploid.txt", HMMIX.replace("0.95", "0.5"))]
     read = read_tracts(paths)

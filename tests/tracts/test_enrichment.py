@@ -11,6 +11,7 @@ from scipy.stats import binom, hypergeom, spearmanr
 from support import tracts
 from support.core.errors import InputError
 from support.core.genetic_map import GeneticMap
+from support.core.intervals import Intervals
 
 FEW = tracts.Resampling(199)
 LENGTHS = {"1": 40_000_000, "2": 30_000_000}
@@ -121,30 +122,40 @@ def test_planted_features_are_found_on_their_chromosome_alone(track):
     assert list(found["name"][found["q_value"] < 0.05]) == ["2"]
 
 
-def test_spearman_matches_scipy_and_finds_a_trend(track):
-    other = track.values + np.random.default_rng(1).normal(0, 0.1, len(track.values))
-    other[100:3_000] = np.nan
-    found = tracts.correlation_test(track, other, resampling=FEW).iloc[0]
-    assert found["observed"] == pytest.approx(
-        spearmanr(track.values, other, nan_policy="omit")[0], abs=1e-5
+def test_spearman_is_scipys_over_the_examined_bases_that_have_a_score():
+    rng = np.random.default_rng(1)
+    starts = rng.integers(1_900, size=60)
+    rows = pd.DataFrame({"start": starts, "end": starts + rng.integers(1, 100, 60)})
+    rows = rows.assign(chrom="1", sample=np.arange(60).astype(str))
+    mask = Intervals.merge([0, 1_230], [1_000, 2_000])
+    scores = pd.DataFrame({"chrom": "1", "start": np.arange(300, 2_000, 100)})
+    scores = scores.assign(end=scores["start"] + 100, value=rng.integers(5, size=len(scores)))
+    found = tracts.correlation_test(
+        tracts.AncestryMap(rows, {"1": mask}), scores, window=100, resampling=FEW
     )
-    assert found["p_value"] == 0.01
+    at = np.arange(300, 2_000)[:, None]
+    carriers = ((starts <= at) & (at < rows["end"].to_numpy())).sum(axis=1)
+    seen = mask.contains(at[:, 0])
+    expected = spearmanr(carriers[seen], scores["value"].to_numpy().repeat(100)[seen])[0]
+    assert found["observed"][0] == pytest.approx(expected, abs=1e-6)
 
 
-def test_hotspots_fool_spearman_but_not_the_test_in_genetic_distance():
-    at = np.arange(0, 300_000_001, 1_000_000)
-    rates = np.random.default_rng(1).choice([0.001, 0.03], len(at) - 1)
-    genetic_map = GeneticMap({"1": (at, np.append(0, rates.cumsum()))})
-    track = tracts.skyline(
-        tracts.random_map({"1": at[-1]}, genetic_map=genetic_map, seed=1), window=50_000
-    )
-    rate = track.recombination(genetic_map)
-    assert rate[::20][:-1] == pytest.approx(100 * rates[: len(rate[::20]) - 1])
-    ranked = tracts.correlation_test(track, rate, resampling=FEW).iloc[0]
-    fair = tracts.recombination_test(track, genetic_map, resampling=FEW).iloc[0]
-    assert abs(fair["observed"]) / fair["sd"] < 3.5 < ranked["observed"] / ranked["sd"]
-    planted = replace(track, values=track.values + 0.03 * (rate > 1))
-    assert tracts.recombination_test(planted, genetic_map, resampling=FEW)["p_value"][0] == 0.01
+def test_recombination_alone_makes_no_correlation_but_selection_does():
+    at = np.arange(0, 400_000_001, 1_000_000)
+    cold = np.random.default_rng(1).random(len(at) - 1) < 0.5
+    genetic_map = GeneticMap({"1": (at, np.append(0, np.where(cold, 0.001, 0.03).cumsum()))})
+    maps = [tracts.random_map({"1": at[-1]}, genetic_map=genetic_map, seed=i) for i in range(20)]
+
+    def test(ancestry):
+        how = {"genetic_map": genetic_map, "window": 50_000, "resampling": FEW}
+        return tracts.correlation_test(ancestry, **how).iloc[0]
+
+    # Ranks of windows' means would move the mean, and blocks of bases would widen the spread.
+    z = pd.DataFrame(map(test, maps)).eval("(observed - expected) / sd").astype(float)
+    assert abs(z.mean()) < 3.5 / 20**0.5 and abs(z.std() - 1) < 3.5 / 40**0.5
+    rows = maps[0].tracts
+    purged = replace(maps[0], tracts=rows[~cold[rows["start"] // 1_000_000]])
+    assert test(purged)["p_value"] <= 0.05
 
 
 def test_degree_matches_scipy(track):
@@ -172,7 +183,18 @@ def test_cointrogression_weighs_copies_as_the_paper_does():
     ancestry = tracts.AncestryMap(table, males=frozenset("m"))
     edges = pd.DataFrame([["A", "B"]])
     found = tracts.cointrogression_test(ancestry, genes, edges, window=10, resampling=FEW)
-    assert found["observed"][0] == pytest.approx((0.5 + 1 + 0) / 3)
+    assert found["agreement"][0] == pytest.approx((0.5 + 1 + 0) / 3)
+    share = (1 + 0.5 + 1 + 1 + 0 + 1) / 6
+    assert found["observed"][0] == pytest.approx(0.5 - share**2 - (1 - share) ** 2)
+
+
+def test_genes_that_merely_lack_ancestry_are_not_cointrogressed(ancestry, track):
+    first, last = track.locate(ancestry.tracts, "tracts")
+    genic = np.append(0, np.isfinite(track.average(GENES.assign(value=1))).cumsum())
+    purged = replace(ancestry, tracts=ancestry.tracts[genic[first] == genic[last]])
+    edges = pd.DataFrame(GENES["name"].to_numpy().reshape(2, -1).T)
+    found = tracts.cointrogression_test(purged, GENES, edges, resampling=FEW).iloc[0]
+    assert found["agreement"] == 1 and found["p_value"] > 0.05
 
 
 def test_cointrogression_finds_partners_that_travel_together(ancestry):
@@ -188,10 +210,10 @@ def test_the_papers_sign_tests():
         assert tracts.sign_test(signs) == (below, 23, pytest.approx(p, rel=0.01))
 
 
-def test_what_cannot_be_tested_is_named(track):
+def test_what_cannot_be_tested_is_named(ancestry, track):
     with pytest.raises(InputError, match=r"no contig in common.*my exons \(7\)"):
         tracts.overlap_test(track, GENES.assign(chrom="7"), name="my exons")
     with pytest.raises(InputError, match="gene set hollow is empty"):
         tracts.gene_set_test(track, GENES, {"hollow": []})
     with pytest.raises(InputError, match="flat is the same everywhere"):
-        tracts.correlation_test(track, np.ones(len(track.values)), name="flat")
+        tracts.correlation_test(ancestry, GENES.assign(value=1), name="flat")

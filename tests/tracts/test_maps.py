@@ -36,6 +36,16 @@ def test_means_count_masks_males_and_people_without_tracts():
     assert found["Q", "autosomes"] == pytest.approx(painted[0, 2].sum() / (4 * 430))
 
 
+def test_an_examined_contig_with_no_tract_counts():
+    table = pd.DataFrame({"chrom": ["1"], "start": 0, "end": 60, "sample": "a", "haplotype": 0})
+    ancestry = tracts.AncestryMap(table, dict.fromkeys(["chr1", "chr2"], MASK["chrX"]))
+    assert list(tracts.means(ancestry)["ancestry"]) == pytest.approx([0.05, 0, 0.025])
+    assert list(tracts.skyline(ancestry, window=300).values) == pytest.approx([0.1, 0, 0, 0])
+    assert tracts.deserts(ancestry, length=SIZE).to_numpy().tolist() == [["2", 0, SIZE]]
+    assert len(tracts.tract_lengths(ancestry)) == 1
+    assert tracts.compare({"one": ancestry, "same": ancestry})["shared_bp"][0] == 60
+
+
 def test_the_skyline_keeps_windows_that_are_half_examined():
     ancestry, painted = scribble(2)
     track = tracts.skyline(ancestry, window=50).table().query("chrom == '1'")
@@ -83,6 +93,7 @@ def test_the_date_survives_the_loss_of_short_tracts():
     seen = tracts.AncestryMap(ancestry.tracts.query("end - start > 40_000"), ancestry.mask)
     date, true = tracts.admixture_date(seen, rate=1e-8), 2_000
     assert abs(date.generations - true) < 3 * date.se < 0.15 * true
+    assert np.log(date.high / date.low) == pytest.approx(2 * 1.96 * date.se / true, rel=0.1)
     assert date.uncorrected < 0.6 * true
     spectrum = tracts.length_spectrum(tracts.tract_lengths(seen, rate=1e-8)["cM"], date)
     assert spectrum["expected"].sum() == pytest.approx(len(ancestry.tracts), rel=0.15)
