@@ -115,7 +115,7 @@ def _score_tiles(calls: Calls, window: int, task: tuple[list[_Tile], int]) -> tu
     behind: list[tuple[NDArray[np.int64], Floats, Floats, Floats]] = []
     for number, ((index, at, member), ours) in enumerate(zip(tiles, sums, strict=True)):
         x = unit_rows(calls.read(index), np.float32)
-        varies = x.any(axis=1)
+        varies = np.asarray(x.any(axis=1))
         ours[~varies], member = np.nan, member * varies[:, None]
         behind = [own for own in behind if at[0] - own[0][-1] <= window] + [(at, x, member, ours)]
         for there, y, classes, theirs in behind if number >= leading else ():
