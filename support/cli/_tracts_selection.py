@@ -46,13 +46,16 @@ def enrich(
         Option(help="[default: two-sided; co-introgression greater]"),
     ] = None,
     window: Annotated[int, Option(min=1, metavar="BP", help="The map's resolution.")] = 10_000,
-    block: Annotated[int, Option(min=1, metavar="BP", help="Resampled whole.")] = 5_000_000,
+    block: Annotated[
+        int | None,
+        Option(min=1, metavar="BP", help="Moved whole. [default: each contig, turned as a ring]"),
+    ] = None,
     resamples: Annotated[
         int | None, Option(min=1, metavar="N", help="[default: 9999, or more for many tests]")
     ] = None,
     variant: Annotated[
         Literal["corrected", "published"],
-        Option(help="published: a fixed grid of blocks in bases, and exact p for gene sets."),
+        Option(help="published: a fixed grid of 5 Mb blocks, and exact p for gene sets."),
     ] = "corrected",
     samples: options.Samples = None,
     population: maps.Population = None,

@@ -52,8 +52,7 @@ class Track:
 
     def shifted(self, *, seed: int) -> "Track":
         """Each contig turned like a ring: the same map, but unrelated to any annotation."""
-        turn = next(draws(self.offsets, block=len(self.values), seed=seed))
-        return replace(self, values=turn.rebuild(self.values))
+        return replace(self, values=next(Resampling(seed=seed).draws(self)).rebuild(self.values))
 
     def locate(self, features: pd.DataFrame, name: str) -> tuple[Indices, Indices]:
         """For each row, the first window that it touches and the one past its last."""
@@ -132,11 +131,12 @@ class Resampling:
 
     resamples: int | None = None
     """By default 9,999, or as many as one test among many needs to survive the correction."""
-    block: int = 5_000_000
-    """Examined bases in a block. It should be well above the reach of the map's correlation."""
+    block: int | None = None
+    """Examined bases in a block. By default each contig is one, and is only turned like a ring:
+    real maps are correlated over tens of megabases, so that shorter blocks reject too often."""
     variant: Literal["corrected", "published"] = "corrected"
-    """The paper draws blocks of a fixed grid, with replacement. A cluster of features then meets
-    only as many stretches as its chromosome has blocks, and can hardly be significant."""
+    """The paper draws blocks of a fixed grid, by default of 5 Mb, with replacement. A cluster of
+    features then meets only as many stretches as its chromosome has blocks."""
     seed: int = 1
 
     def count(self, tails: int) -> int:
@@ -147,10 +147,11 @@ class Resampling:
         """Endless rearrangements of `track`."""
         if self.variant not in ("corrected", "published"):
             raise InputError(f"The variant is corrected or published, not {self.variant}.")
-        if self.block < track.window:
-            raise InputError(f"A block cannot be shorter than a window of {track.window:,} bases.")
         grid = self.variant == "published"
-        return draws(track.offsets, block=self.block // track.window, replace=grid, seed=self.seed)
+        default = 5_000_000 if grid else len(track.values) * track.window
+        if (block := (default if self.block is None else self.block) // track.window) < 1:
+            raise InputError(f"A block cannot be shorter than a window of {track.window:,} bases.")
+        return draws(track.offsets, block=block, replace=grid, seed=self.seed)
 
 
 def q_values(p_values: ArrayLike) -> Floats:

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from scipy.stats import binom, hypergeom, spearmanr
 
 from support import tracts
@@ -97,6 +98,18 @@ def test_only_resampling_keeps_its_level_for_a_cluster(track):
     )
     most = binom.isf(0.001, 80, 0.05)
     assert (rows["p_value"] <= 0.05).sum() <= most < (rows["p_exact"] <= 0.05).sum()
+
+
+def test_correlation_over_tens_of_megabases_fools_short_blocks_but_not_the_default():
+    rng = np.random.default_rng(1)
+    waves = gaussian_filter1d(rng.normal(size=(61, 700)), 70, mode="wrap")
+    coarse = tracts.Track(["1"], np.array([0, 700]), 100_000 * np.arange(700), waves[0], 100_000)
+
+    def rejections(plan):
+        found = [tracts.block_test(coarse, other.dot, resampling=plan) for other in waves[1:]]
+        return (pd.concat(found)["p_value"] <= 0.05).sum()
+
+    assert rejections(FEW) <= binom.isf(0.001, 60, 0.05) < rejections(replace(FEW, block=5_000_000))
 
 
 def test_a_planted_set_survives_the_correction(track):
