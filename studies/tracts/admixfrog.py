@@ -55,13 +55,13 @@ def _reads(people: Simulation, reads: ReadCounts, target: str) -> pd.DataFrame:
     genotypes = people.genotypes
     counts = reads.at(genotypes.contig, genotypes.positions, genotypes.alleles, [target])[:, 0]
     table = pd.DataFrame({"chrom": genotypes.contig, "pos": genotypes.positions + 1, "lib": "all"})
-    return table.assign(tref=counts[:, 0], talt=counts[:, 1])[counts.any(axis=1)]
+    return table.assign(tref=counts[:, 0], talt=counts[:, 1]).iloc[counts.sum(axis=1) > 0]
 
 
 def posteriors(
     python: Path, genome: Sequence[Simulation], runs: Sequence[Run]
 ) -> list[tuple[pd.DataFrame, float]]:
-    """For each run, the chance of archaic ancestry as in ``Calls.posterior``, and its CPU seconds."""
+    """For each run, a table like ``Calls.posterior``, and its CPU seconds."""
     with TemporaryDirectory() as name:
         folder, commands = Path(name), []
         reference = pd.concat(map(_reference, genome))
@@ -71,7 +71,7 @@ def posteriors(
             pd.concat(tables).to_csv(folder / f"{i}.csv", index=False)
             commands.append(f"--infile {i}.csv --out {i} -P -b {width} {_ALWAYS} {options}")
         with (folder / "log").open("w") as log:
-            command = [python.absolute(), "-c", _ALL_IN_ONE, json.dumps(commands)]
+            command = [str(python.absolute()), "-c", _ALL_IN_ONE, json.dumps(commands)]
             if subprocess.run(command, cwd=folder, stdout=log, stderr=log).returncode:
                 raise RuntimeError((folder / "log").read_text()[-2_000:])
         results = []

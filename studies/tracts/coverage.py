@@ -116,10 +116,10 @@ def run(
             seconds, rates = time.process_time() - start, calls.fits[["error_rate", "damage"]]
             add(caller, people, calls.tracts, seconds=seconds, **rates.astype(float).median())
 
-    width, options, thresholds = TUNED[design]
+    width, flags, thresholds = TUNED[design]
     settings = {
         "admixfrog, defaults": ((10_000, ""), 0.5),
-        "admixfrog, tuned": ((width, options), thresholds[coverage >= 1]),
+        "admixfrog, tuned": ((width, flags), thresholds[coverage >= 1]),
     }
     distinct = list(dict.fromkeys(setting for setting, _ in settings.values()))
     keys = [(name, setting) for setting in distinct for name in genome[0].target]

@@ -82,7 +82,8 @@ class JoinedSource:
         for file, own, table, row in zip(files, people, tables, rows, strict=True):
             calls, phased = _aligned(table, row, bases)
             if file.listing == Listing.PANEL:
-                calls[np.ix_(row < 0, [name not in self.masks for name in own])] = MISSING
+                unmasked = np.array([name not in self.masks for name in own], dtype=bool)
+                calls[np.ix_(row < 0, unmasked)] = MISSING
             if len(files) > 1 and file.listing != Listing.COMPLETE:
                 unlisted = positions[row < 0]
                 assumed |= dict.fromkeys(own, Intervals.merge(unlisted, unlisted + 1))

@@ -1,8 +1,10 @@
 """Contig names, and stretches of a contig."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from support.core.errors import InputError
 
@@ -12,9 +14,13 @@ WHOLE_CONTIG = 2**40
 """An end that lies beyond any contig's."""
 
 
+@lru_cache(maxsize=4096)
 def contig_key(name: str) -> str:
     """What all spellings of a contig share: ``chr1`` and ``1``; ``chrX``, ``X`` and ``23``."""
-    key = name.strip().upper().removeprefix("CHR")
+    key = unicodedata.normalize("NFKC", name).strip().upper().removeprefix("CHR")
+    if re.fullmatch(r"\d+([.,]\d+)?(E[+-]?0?\d)?", key):  # A spreadsheet or pandas saved 1 as 1.0.
+        number = float(key.replace(",", "."))
+        key = str(int(number)) if number.is_integer() else key
     return _ALIASES.get(key, key)
 
 

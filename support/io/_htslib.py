@@ -39,10 +39,11 @@ def open_vcf(path: Path, samples: Sequence[str] | None = None) -> Iterator[Any]:
     with _standard_error, tempfile.TemporaryFile() as log, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "no intervals found")
         cyvcf2.cyvcf2.set_htslib_log_level(_LOG_ERRORS)
-        saved, failure = os.dup(2), None
+        saved, failure, early = os.dup(2), None, False
         os.dup2(log.fileno(), 2)
         try:
             vcf = cyvcf2.VCF(str(path), lazy=True)
+            early = log.tell() > 0
             try:
                 # htslib takes the names as one list, in which these characters have a meaning.
                 if samples is not None and not re.search(r"[,^]|^-$", "\n".join(samples), re.M):
@@ -57,6 +58,12 @@ def open_vcf(path: Path, samples: Sequence[str] | None = None) -> Iterator[Any]:
             os.close(saved)
         log.seek(0)
         causes = re.findall(r"\[E::\w+\] (.*)", log.read(10_000).decode(errors="replace"))
+    # htslib reads an index with the header, unasked, and goes on if that fails.
+    if early and causes and any(Path(f"{path}.{kind}").exists() for kind in ("csi", "tbi")):
+        raise InputError(
+            f"The index of {path}, or else its header, is damaged ({causes[0]}). Remove the index, "
+            "or renew it with 'bcftools index -f'."
+        )
     if causes or type(failure) in (Exception, AssertionError, UnicodeDecodeError):
         raise damaged(path, causes[0] if causes else str(failure)) from None
     if failure:

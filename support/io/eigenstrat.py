@@ -108,7 +108,7 @@ class EigenstratFile(SnpSet):
                         )
                 text = np.frombuffer(b"".join(line for _, line in some), dtype=np.uint8)
                 calls = np.pad(codes[text].reshape(-1, people), ((0, 0), (0, -people % 4)))
-                packed.write(calls.reshape(-1, 4) @ np.array([64, 16, 4, 1], dtype=np.uint8))
+                (calls.reshape(-1, 4) @ np.array([64, 16, 4, 1], dtype=np.uint8)).tofile(packed)
                 done += len(some)
         if done != snps:
             raise damaged(self.path, f"it has {done:,} SNPs, and {self.files[1].name} {snps:,}")
@@ -130,7 +130,7 @@ def _read_snps(path: Path) -> pd.DataFrame:
             "and perhaps two alleles."
         )
     ref, alt = (table[4], table[5]) if table.shape[1] == 6 else ("0", "1")
-    if table.shape[1] == 6 and (short := alt == "").any():
+    if table.shape[1] == 6 and (short := table[5] == "").any():
         raise bad_cell(table, 5, table.index[short][0], "is not an allele")
     columns = {"id": table[0], "chrom": table[1].replace(_CONTIGS), "ref": ref, "alt": alt}
     return pd.DataFrame(columns).assign(position=whole_numbers(table, 3), failed="", ancestral="")

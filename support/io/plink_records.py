@@ -11,7 +11,6 @@ from support.core.genotypes import MISSING
 from support.io._files import damaged
 from support.io._snp_sets import Calls, SnpSet
 from support.io._spaced import read_spaced
-from support.io.plink import FAM_LINE, allele_offsets, open_plink
 
 
 def read_people(path: Path) -> pd.DataFrame:
@@ -19,6 +18,8 @@ def read_people(path: Path) -> pd.DataFrame:
 
     A sample is the IID, or FID_IID where IIDs repeat. Family IDs serve as populations.
     """
+    from support.io.plink import FAM_LINE
+
     table = read_spaced(path, ["iid"], ["fid", "sex"], headerless=FAM_LINE)
     if "iid" not in table:
         table = table.iloc[:, [0, 1, 4]].set_axis(["fid", "iid", "sex"], axis=1)
@@ -33,6 +34,8 @@ class PlinkFile(SnpSet):
     """REF is a ``.pvar`` file's, or a ``.bim`` file's second allele. Only hard calls are read."""
 
     def __init__(self, files: Sequence[Path]) -> None:
+        from support.io.plink import allele_offsets, open_plink
+
         kind = files[0].suffix[1:]
         snps = open_plink(files[0], kind).snps
         super().__init__(files, read_people(files[2]))

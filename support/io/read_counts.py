@@ -176,7 +176,7 @@ class AlleleDepths(EvidenceFile):
 def _snvs(path: Path, variants: Iterable[Any]) -> Iterator[Any]:
     for variant in whole_records(path, variants):
         bases = all(len(own) == 1 or own.startswith("<") for own in (variant.REF, *variant.ALT))
-        if bases and not variant.FILTER and "AD" in variant.FORMAT:
+        if bases and not variant.FILTER and variant.format("AD") is not None:
             yield variant
 
 
@@ -235,13 +235,14 @@ def shallow_people(vcfs: Iterable[Path], people: Sequence[str], depth: float) ->
                 continue
             reads, covered, plain, mixed, phased = np.zeros((5, len(vcf.samples)))
             for variant in _snvs(path, islice(vcf, 5 * SAMPLED_RECORDS)):
-                counts, calls = _depths(path, variant).clip(0), variant.genotype.array()
+                counts, calls = _depths(path, variant).clip(0), variant.format("GT", "Integer")
                 reads += counts.sum(axis=1)
                 covered += counts.any(axis=1)
                 plain += (counts[:, 0] > 0) & ~counts[:, 1:].any(axis=1)
-                if calls.shape[1] == 3:
-                    mixed += (differ := calls[:, 0] + calls[:, 1] == 1)
-                    phased += differ & (calls[:, 2] == 1)
+                if calls is not None and calls.shape[1] == 2:
+                    # htslib's code is twice (allele + 1), plus 1 if phased.
+                    mixed += (differ := (calls >> 1).sum(axis=1) == 3)
+                    phased += differ & (calls[:, 1] & 1 == 1)
             chosen = (reads / np.maximum(covered, 1) < depth) & (plain > 0.1 * covered)
             # Callers phase a few heterozygotes by their reads, and imputation phases all.
             chosen &= 2 * phased <= mixed

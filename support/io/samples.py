@@ -39,7 +39,7 @@ def read_samples(path: PathLike, *, generation_time: float | None = None) -> pd.
         raise InputError(
             f"The column age in {path} is ambiguous. Name it age_years or age_generations."
         )
-    samples = table["sample"]
+    samples, table["population"] = table["sample"], table["population"].str.normalize("NFC")
     if (samples == "").any():
         raise bad_cell(table, "sample", table.index[samples == ""][0], "is empty. Give it an ID")
     for line in table.index[samples.duplicated()][:1]:

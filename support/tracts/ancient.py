@@ -11,6 +11,7 @@ the target's population. That is fitted to the target, as are its error rates an
 
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -144,7 +145,7 @@ class AncientHmm:
         counts = np.bincount(seen)
         kinds = np.flatnonzero(counts)
         self._counts = counts[kinds]
-        self._codes = (np.cumsum(counts > 0, dtype=np.int32) - 1)[seen]
+        self._codes: NDArray[Any] = (np.cumsum(counts > 0, dtype=np.int32) - 1)[seen]
         self._classes, self._damaged, common, rare = np.unravel_index(kinds, _PATTERNS)
         self._reads = common.astype(float), rare.astype(float)
         self._edges, self._level = np.searchsorted(positions, windows.edges), windows.level
@@ -186,7 +187,8 @@ class AncientHmm:
     def posterior(self, fit: Fit) -> NDArray[np.float32]:
         """For each window, the chance that a haplotype is archaic."""
         archaic = (fit.states == _ARCHAIC).any(axis=1).astype(np.float32)
-        return np.minimum(self._states(fit, self._emission(fit)[0]) @ archaic, np.float32(1))
+        chances = self._states(fit, self._emission(fit)[0]) @ archaic
+        return np.asarray(chances.clip(max=1), dtype=np.float32)
 
     def _likelihoods(self, fit: Fit) -> Floats:
         up, down = (fit.error_rate + fit.damage * (self._damaged == way) for way in (1, 2))
@@ -236,7 +238,7 @@ class AncientHmm:
         for prone in (False, True):
             own = _INFORMATIVE[self._classes] & ((self._damaged == 1) == prone)
             rates = errors[:, None]
-            reads = _read_likelihoods(*(part[own] for part in self._reads), rates, rates)
+            reads = _read_likelihoods(self._reads[0][own], self._reads[1][own], rates, rates)
             logs.append(np.log(reads @ doses.T).transpose(0, 2, 1) @ modern[own])
         prior = _log_normal(errors / 0.005, 1.5)[:, None] + _log_normal(
             frequencies / self._usual[0], 1
@@ -247,7 +249,8 @@ class AncientHmm:
         total[errors[:, None] > errors] = -np.inf
         total = total if given is None else total[:1]
         plain, raised, _ = np.unravel_index(total.argmax(), total.shape)
-        return replace(fit, error_rate=errors[plain], damage=errors[raised] - errors[plain])
+        rate, damage = float(errors[plain]), float(errors[raised] - errors[plain])
+        return replace(fit, error_rate=rate, damage=damage)
 
     def _with_pulse(self, fit: Fit, emission: NDArray[np.float32], usual: float) -> Fit:
         """The pulse, and the look-alikes' share. EM would crawl, so the likelihood is searched."""

@@ -181,7 +181,7 @@ def _decode(job: Job, work: tuple[Region, str, str, _Sites, int]) -> Found:
 
 
 def _check_reference_reads(name: str, contig: str, sites: _Sites) -> None:
-    other = np.where(sites.flipped, *sites.reads.T) > 0
+    other = np.where(sites.flipped, sites.reads[:, 0], sites.reads[:, 1]) > 0
     if len(other) >= 100 and other.mean() > 0.95:
         raise InputError(
             f"{name} has the ALT allele at {other.mean():.0%} of its sites on contig {contig}, as "

@@ -4,7 +4,12 @@ import subprocess
 
 import cyvcf2
 import msprime
+import numpy as np
+import pgenlib
 import pytest
+
+from support import io
+from support.core.genotypes import ABSENT
 
 
 @pytest.fixture
@@ -85,3 +90,63 @@ def simulated_vcf(trees, tmp_path):
     with (path := tmp_path / "simulated.vcf").open("w") as file:
         trees.write_vcf(file, position_transform=lambda at: [int(x) + 1 for x in at])
     return path
+
+
+def _lines(path, rows):
+    path.write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))
+
+
+def _four_a_byte(codes, shifts, width=0):
+    padded = np.pad(codes, ((0, 0), (0, max(4 * width - codes.shape[1], -codes.shape[1] % 4))))
+    return (padded.reshape(len(codes), -1, 4) << shifts).sum(axis=2).astype(np.uint8).tobytes()
+
+
+@pytest.fixture(scope="session")
+def save_as(convert):
+    """Write genotypes in a form, straight from the formats' descriptions. Gives the calls' file."""
+
+    def save(genotypes, prefix, form, males=()):
+        def named(suffix):
+            return prefix.with_name(prefix.name + suffix)
+
+        if form in ("vcf", "vcf.gz", "bcf"):
+            io.write_vcf(genotypes, path := named(".vcf.gz" if form == "vcf.gz" else ".vcf"))
+            return convert(path, ".bcf") if form == "bcf" else path
+        calls = np.where(genotypes.calls == ABSENT, genotypes.calls[:, :, :1], genotypes.calls)
+        sites, people = genotypes.phased.shape
+        alts = np.where((calls < 0).any(axis=2), 3, calls.sum(axis=2))
+        sexes = [(name, name in males) for name in genotypes.samples]
+        snps = list(zip(genotypes.positions + 1, *genotypes.alleles.astype(str).T, strict=True))
+        contig = genotypes.contig if form == "pgen" else genotypes.contig.replace("X", "23")
+        if form == "bed":
+            _lines(named(".bim"), ((contig, ".", 0, at, alt, ref) for at, ref, alt in snps))
+            _lines(named(".fam"), ((0, name, 0, 0, 2 - male, -9) for name, male in sexes))
+            codes = np.array([3, 2, 0, 1])[alts]
+            named(".bed").write_bytes(b"\x6c\x1b\x01" + _four_a_byte(codes, [0, 2, 4, 6]))
+            return named(".bed")
+        if form == "pgen":
+            rows = [
+                (contig, at, ".", *bases, f"AA={[*bases, '.'][ancestral]}")
+                for (at, *bases), ancestral in zip(snps, genotypes.ancestral, strict=True)
+            ]
+            _lines(named(".pvar"), [("#CHROM", "POS", "ID", "REF", "ALT", "INFO"), *rows])
+            _lines(named(".psam"), [("#IID", "SEX"), *((name, 2 - male) for name, male in sexes)])
+            alleles = np.where(alts[:, :, None] == 3, -9, calls).reshape(sites, -1).astype(np.int32)
+            options = {"nonref_flags": False, "hardcall_phase_present": True}
+            with pgenlib.PgenWriter(bytes(named(".pgen")), people, sites, **options) as writer:
+                writer.append_partially_phased_batch(alleles, genotypes.phased.copy())
+            return named(".pgen")
+        _lines(named(".snp"), ((f"rs{at}", contig, 0, at, ref, alt) for at, ref, alt in snps))
+        _lines(named(".ind"), ((name, "FM"[male], name.split("_")[0]) for name, male in sexes))
+        refs, width = np.array([2, 1, 0, 3])[alts], max(48, -(-people // 4))
+        header = f"GENO {people:7} {sites:7} 0 0".encode()
+        named(".geno").write_bytes(
+            {
+                "text": "".join("".join("0129"[x] for x in row) + "\n" for row in refs).encode(),
+                "packed": header.ljust(width, b"\0") + _four_a_byte(refs, [6, 4, 2, 0], width),
+                "transposed": (b"T" + header).ljust(48, b"\0") + _four_a_byte(refs.T, [6, 4, 2, 0]),
+            }[form]
+        )
+        return named(".geno")
+
+    return save

@@ -115,3 +115,9 @@ def test_demography(text_file):
     ]:
         with pytest.raises(InputError, match=message):
             read_demography(text_file(broken))
+
+
+@pytest.mark.parametrize("contig", ["1.0", "1,0", "1.00E+00", "\N{FULLWIDTH DIGIT ONE}", "Chr01"])
+def test_a_contig_that_a_spreadsheet_took_for_a_number(text_file, contig):
+    mask = read_mask(text_file(f"chr1\t0\t10\n{contig}\t20\t30\n1.5\t0\t5\n"))
+    assert {name: own.bases for name, own in mask.items()} == {"chr1": 20, "1.5": 5}
