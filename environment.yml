@@ -5,7 +5,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.14
+  - python=3.12  # Binder reads only an exact version.
   - slim>=5
   - demes>=0.2.3
   - ipywidgets>=8

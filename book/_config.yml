@@ -37,6 +37,7 @@ sphinx:
       - support.book.buttons
       - support.book.glossary
       - support.book.reference
+      - support.book.roles
     autodoc_member_order: bysource
     autodoc_typehints: none  # NumPy's ArrayLike would be spelt out over three lines.
     bibtex_default_style: plain

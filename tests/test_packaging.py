@@ -6,9 +6,11 @@ import tomllib
 import pytest
 import yaml
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
+from support import io, tracts
 from support.book.chapters import find_chapters
 from support.datasets import ROOT
 
@@ -29,7 +31,7 @@ def test_the_lock_pins_every_dependency_and_names_no_place():
 def test_the_conda_environment_is_in_step_with_pyproject():
     environment = yaml.safe_load((ROOT / "environment.yml").read_text())
     python, slim, *libraries, _, from_pip = environment["dependencies"]
-    assert python.startswith(f"python{PROJECT['requires-python']}")
+    assert python.removeprefix("python=") in SpecifierSet(PROJECT["requires-python"])
     assert slim.startswith("slim")
     assert from_pip == {"pip": ["--editable .[book]"]}
     on_pypi = {library.replace("matplotlib-base", "matplotlib") for library in libraries}
@@ -55,16 +57,27 @@ def test_run_py_explains_an_unknown_task():
 
 
 @pytest.mark.slow
-def test_a_wheel_builds_a_chapter_outside_the_checkout(tmp_path):
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_installed_package_builds_a_chapter_and_calls_tracts_outside_the_checkout(way, tmp_path):
     def run(*command):
         subprocess.run(command, cwd=tmp_path, check=True)
 
-    uv = find_uv_bin()
-    run(uv, "build", "--quiet", "--python", sys.executable, "--out-dir", "dist", ROOT)
-    (wheel,) = tmp_path.glob("dist/*.whl")
+    uv, place = find_uv_bin(), f"git+{ROOT.as_uri()}"
+    if way == "wheel":
+        run(uv, "build", "--quiet", "--python", sys.executable, "--out-dir", "dist", ROOT)
+        (place,) = (wheel.as_uri() for wheel in tmp_path.glob("dist/*.whl"))
     run(uv, "venv", "--quiet", "--python", sys.executable, "env")
-    lock = ROOT / "requirements.lock"
-    run(uv, "pip", "install", "--quiet", "--python", "env", "-c", lock, f"{wheel}[book]")
-    chapter = find_chapters(ROOT)[0].name
-    run("env/bin/archaic", "book", "build", "--strict", chapter)
-    assert (tmp_path / f"_build/selection/notebooks/{chapter}.ipynb").is_file()
+    lock, package = ROOT / "requirements.lock", f"archaic-genomics[book] @ {place}"
+    run(uv, "pip", "install", "--quiet", "--python", "env", "-c", lock, package)
+
+    archaic, chapter = "env/bin/archaic", find_chapters(ROOT)[0].name
+    run(archaic, "book", "build", "--strict", chapter)
+    run(archaic, "book", "copy", "course", chapter, "--without-solutions")
+    assert "# Your answer" in (tmp_path / f"course/{chapter}.ipynb").read_text()
+
+    run(archaic, "tracts", "simulate", "--length", "3000000", "--outgroup", "20", "--out", "sim")
+    files = ["sim/genotypes.vcf.gz", "--samples", "sim/samples.tsv", "--out", "tracts.bed"]
+    roles = ["--target", "Eurasian", "--outgroup", "African", "--archaic", "Neanderthal"]
+    run(archaic, "tracts", "call", *files, *roles)
+    called, true = (io.read_bed(tmp_path / name) for name in ("tracts.bed", "sim/truth.bed"))
+    assert tracts.score(called, true).f1 > 0.7

@@ -71,6 +71,7 @@ def _draw(numbers: dict[str, int], needs: dict[str, list[str]]) -> Figure:
             across, down = x - places[other][0], y - places[other][1]
             bend = 0 if abs(across) + down == 1 else 0.38 if across == 0 or down == 0 else 0.08
             look = {"arrowstyle": "-|>", "color": edge, "shrinkA": 13, "shrinkB": 13}
+            look["alpha"] = 0.5 if down else 1
             look["connectionstyle"] = f"arc3,rad={bend / max(1, (abs(across) + down) / 3)}"
             ax.annotate("", (x, y), places[other], arrowprops=look, zorder=1)
     titles = [part.partition("-")[2].capitalize() for part in parts]

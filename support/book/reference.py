@@ -14,7 +14,7 @@ import support
 
 def setup(app: Sphinx) -> dict[str, bool]:
     """Register this module as a Sphinx extension, ahead of napoleon."""
-    app.connect("autodoc-process-docstring", _end_sections, priority=100)
+    app.connect("autodoc-process-docstring", _prepare_docstring, priority=100)
     return {"parallel_read_safe": True}
 
 
@@ -53,9 +53,11 @@ def write_commands(folder: Path, command: Any) -> None:
         (folder / f"{name}.rst").write_text(page, encoding="utf-8")
 
 
-def _end_sections(*event: Any) -> None:
+def _prepare_docstring(*event: Any) -> None:
     """Keep a closing "See ..." out of the parameters: napoleon needs two blank lines for that."""
-    lines = event[-1]
+    kind, lines = event[1], event[-1]
+    if lines and kind in ("attribute", "data", "property"):
+        lines[0] = f": {lines[0]}"  # Or napoleon takes all before a colon for a type.
     lines[:] = "\n".join(lines).replace("\n\nSee ", "\n\n\nSee ").split("\n")
 
 

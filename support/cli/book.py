@@ -47,6 +47,7 @@ def build(
       archaic book build first-hmm
     """
     built = _build(out, chapters, strict=strict, store=store, jobs=jobs)
+    _tell(built.notices, built.faults)
     if built.faults:
         raise typer.Exit(1)
     say(f"Open {built.html / 'index.html'}")
@@ -73,10 +74,11 @@ def copy(
       archaic book copy week-1 0-foundations --without-solutions
     """
     built = _build(out, chapters, jobs=jobs)
-    from support.book import handout
+    from support.book import handout, site
     from support.book.chapters import find_chapters
     from support.datasets import ROOT
 
+    _tell([x for x in built.notices if not site.is_missing_target(x)], built.faults)
     for line in handout.copy(built, folder, solutions=not without_solutions):
         say(line)
     # A stored value that moved is reported above, but its notebook works.
@@ -91,9 +93,11 @@ def _build(out: Path, chapters: list[str] | None, **options: Any) -> "Built":
     from support.cli import build_app
 
     command = None if chapters else typer.main.get_command(build_app())
-    built = build(out, chapters or (), command=command, report=say, **options)
-    for notice in built.notices:
+    return build(out, chapters or (), command=command, report=say, **options)
+
+
+def _tell(notices: list[str], faults: list[str]) -> None:
+    for notice in notices:
         say(f"Note: {notice}")
-    for fault in built.faults:
+    for fault in faults:
         say(f"Error: {fault}")
-    return built

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,9 +12,8 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
-
-from support.datasets import ROOT
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)
@@ -44,8 +44,7 @@ def browser():
 def site(request):
     if request.param == "small":
         return request.getfixturevalue("small_book")[1].html
-    assert (ROOT / "_build/html/index.html").exists(), "Run 'python3 run.py book' first."
-    return ROOT / "_build/html"
+    return request.getfixturevalue("real_book")
 
 
 @pytest.fixture
@@ -64,14 +63,26 @@ def phone(browser):
     page.close()
 
 
-def test_every_page_works_on_a_phone_with_no_network(site, phone):
+def serious_faults(page):
+    """What axe finds in our content, as opposed to the theme's."""
+    options = {"resultTypes": ["violations"]}
+    context = {"include": ["article.bd-article"], "exclude": ["mjx-container"]}
+    found = Axe().run(page, context, options).response["violations"]
+    return [
+        f"axe {fault['id']} ({len(fault['nodes'])}): {fault['nodes'][0]['html'][:120]}"
+        for fault in found
+        if fault["impact"] in ("serious", "critical")
+    ]
+
+
+def test_every_page_works_and_is_accessible_on_a_phone_with_no_network(site, phone):
     page, faults = phone
     found = {}
     for file in sorted(set(site.rglob("*.html")) - set(site.glob("_static/**/*.html"))):
         page.goto(file.as_uri())
         page.evaluate("async () => { await window.MathJax?.startup?.promise }")
         page.evaluate("document.querySelectorAll('article details').forEach(e => e.open = true)")
-        faults += page.evaluate(FAULTS)
+        faults += page.evaluate(FAULTS) + serious_faults(page)
         links = map(urlsplit, page.evaluate("[...document.links].map(link => link.href)"))
         targets = {Path(url2pathname(link.path)) for link in links if link.scheme == "file"}
         faults += [f"broken link: {target}" for target in targets if not target.exists()]
@@ -117,10 +128,16 @@ def test_a_phone_can_open_the_contents_and_search(small_book, phone):
     expect(page.locator("#search-results")).to_contain_text("How long is a tract?")
 
 
+def test_search_finds_a_term_of_the_real_book(real_book, phone):
+    page, _ = phone
+    page.goto((real_book / "search.html").as_uri() + "?q=Viterbi")
+    expect(page.locator("#search-results")).to_contain_text("A first hidden Markov model")
+
+
 @pytest.fixture
-def lab(small_book, tmp_path):
+def lab(site, tmp_path):
     """The address, with a place for a notebook's path, of a JupyterLab that serves the book."""
-    shutil.copytree(small_book[1].html / "notebooks", tmp_path / "notebooks")
+    shutil.copytree(site / "notebooks", tmp_path / "notebooks")
     own = {f"JUPYTER_{kind}_DIR": str(tmp_path / kind) for kind in ("CONFIG", "DATA", "RUNTIME")}
     options = [
         "--no-browser",
@@ -132,6 +149,7 @@ def lab(small_book, tmp_path):
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
     command = [sys.executable, "-m", "jupyterlab", str(tmp_path / "notebooks"), *options]
+    own["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     with subprocess.Popen(command, env=os.environ | own) as server:
         try:
             while not (pages := list(tmp_path.glob("RUNTIME/jpserver-*-open.html"))):
@@ -143,21 +161,30 @@ def lab(small_book, tmp_path):
             server.terminate()
 
 
-def test_a_notebook_runs_in_jupyterlab_and_its_widget_responds(browser, lab):
-    page = browser.new_page(viewport={"width": 1200, "height": 4000})
-    page.goto(lab.format("2-tracts/1-lengths.ipynb"))
+@pytest.mark.parametrize(
+    ("site", "chapter", "solution"),
+    [
+        ("small", "2-tracts/1-lengths", "Solve"),
+        ("real", "0-foundations/1-coalescent", "The younger lineage waits"),
+    ],
+    indirect=["site"],
+)
+def test_a_notebook_runs_in_jupyterlab_and_its_widget_responds(browser, lab, chapter, solution):
+    page = browser.new_page(viewport={"width": 1200, "height": 16_000})
+    page.goto(lab.format(f"{chapter}.ipynb"))
     notebook = page.locator(".jp-Notebook")
     expect(page.locator("#jp-main-statusbar")).to_contain_text("Idle")
     expect(notebook.locator("mjx-container").first).to_be_visible()
-    expect(notebook.get_by_text("Solve")).to_be_hidden()
+    expect(notebook.get_by_text(solution)).to_be_hidden()
+    expect(notebook).not_to_contain_text(re.compile(r"\{(eq|cite:p|eval)\}|\$\$"))
 
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator(".lm-Menu [data-command='runmenu:run-all']").click()
-    expect(notebook).to_contain_text("0.0347 cM against")  # The last cell's output.
+    expect(notebook.locator(".jp-OutputArea").get_by_text("Right.", exact=True)).to_be_visible()
     expect(notebook).not_to_contain_text("Text(0.5")
     picture = notebook.locator("img.widget-image")
     expect(picture).to_be_visible()
     before = picture.screenshot(), picture.get_attribute("src")
-    notebook.locator(".noUi-handle").press("ArrowRight")
+    notebook.locator(".noUi-handle").first.press("ArrowRight")
     expect(picture).not_to_have_attribute("src", before[1])
     assert picture.screenshot() != before[0]

@@ -1,0 +1,48 @@
+"""The examples that the reference shows: a doctest for each package, and those in the help."""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from support.cli import build_app
+from support.datasets import ROOT
+
+pytestmark = pytest.mark.slow
+
+GROUPS = typer.main.get_command(build_app()).commands
+PACKAGES = [file.parent.name for file in ROOT.glob("support/*/__init__.py")] + ["datasets"]
+
+SMALLER = {
+    "archaic timing fit": "--replicates 0",
+    "archaic timing power": "--sites 300 --replicates 40",
+    "archaic tracts purge": "--loci 500 --replicates 2",
+}
+"""Added to the slowest examples, which the commands' own tests and the benchmarks run in full."""
+
+
+@pytest.mark.parametrize("package", sorted(set(PACKAGES) - {"cli"}))
+def test_a_packages_example_prints_what_it_shows(package):
+    example = ROOT / f"book/examples/support.{package}.txt"
+    result = doctest.testfile(str(example), module_relative=False)
+    assert result.attempted
+    assert not result.failed
+
+
+@pytest.mark.parametrize("group", sorted(set(GROUPS) - {"book", "data"}))
+def test_every_commands_example_runs(group, tmp_path):
+    path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    environment = os.environ | {"PATH": path, "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    lines = []
+    for verb, command in GROUPS[group].commands.items():
+        example = re.findall(r"(?m)^ +((?:archaic|printf) .*)", command.help.replace("\\\n", ""))
+        assert any(line.startswith(f"archaic {group} {verb} ") for line in example)
+        lines += [line for line in example if line not in lines]  # Many share their first line.
+    for line in lines:
+        more = SMALLER.get(" ".join(line.split()[:3]), "")
+        subprocess.run(f"{line} {more}", shell=True, cwd=tmp_path, env=environment, check=True)
