@@ -77,10 +77,10 @@ def ancient_targets(
 
 
 def _spread(contig: Region) -> Iterator[Region]:
-    """The pieces of `contig`, in an order in which the first few lie far apart."""
+    """Pieces of `contig`, some of which may be empty, in an order in which the first few lie far apart."""
     pieces = contig.chunks(_PROBE)
     golden = (0.4 + np.arange(len(pieces)) * (5**0.5 - 1) / 2) % 1
-    return (pieces[i] for i in golden.argsort().argsort())
+    return (pieces[i] for i in golden.argsort().argsort()[: 4 * _PROBES])
 
 
 def _twins(genotypes: Genotypes, panel: Panel, outgroup: Sequence[str]) -> NDArray[np.intp]:

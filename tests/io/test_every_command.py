@@ -28,9 +28,12 @@ COMMANDS = {
     "timing scan": f"{ROLES} --target Eurasian --top 0.2 --mask mask.bed",
     "timing frequencies": f"{ROLES} --region 1:1-600000 --mask mask.bed",
     "timing neutral": f"{TABLE} --graph graph.yaml --mask mask.bed",
+    "timing fit": f"{TABLE} --graph graph.yaml --neutral neutral.tsv --mask mask.bed"
+    " --region 1:20001-580000 --replicates 0 --partitions 1 --jobs 1",
     "architecture resample": f"{TABLE} --population African --people 2 --out copies.vcf",
     "architecture bayes-s": f"{TRAIT} --sweeps 20 --chains 1 --region 1:1-200000",
     "heritability gwas": TRAIT,
+    "heritability estimate": f"{TRAIT} --probes 4 --blocks 3 --nims nims.txt",
     "heritability nims": "--tracts truth.bed --min-cm 0 --no-expand",
 }
 NEED_PHASE = ["two-locus correlate", "two-locus jump-rate", "architecture resample"]
@@ -69,9 +72,13 @@ def data(tmp_path_factory, save_as):
     trait = np.random.default_rng(1).normal(size=len(names)).round(3)
     io.write_table(pd.DataFrame({"IID": names.values(), "height": trait}), folder / "trait.tsv")
     io.write_bed(people.truth.replace({"sample": names}), folder / "truth.bed")
+    (folder / "nims.txt").write_text("".join(f"1:{at + 1}\n" for at in genotypes.positions[::3]))
     (folder / "graph.yaml").write_text(demes.dumps(history.graph))
     (folder / "map.txt").write_text("pos chr cM\n1 1 0\n300001 1 0.2\n600001 1 0.6\n")
     (folder / "mask.bed").write_text("1\t0\t90000\n1\t100000\t600000\n")
+    given = [files["vcf"], "--samples", folder / "samples.tsv", "--graph", folder / "graph.yaml"]
+    with pytest.raises(SystemExit, match="0"):
+        main(["timing", "neutral", *map(str, given), "--out", str(folder / "neutral.tsv")])
     return folder, files, genotypes
 
 
