@@ -3,10 +3,12 @@
 python -m benchmarks.ancestry_maps [purge] [resampling] [gene-sets]
 
 SLiM is timed if it is on the PATH, and xlmhglite (the exact minimum-hypergeometric test) if it can
-be imported.
+be imported. Block resampling has no peer program here, so it is set beside the same test written
+with NumPy and SciPy, on a few resamples.
 """
 
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -16,16 +18,18 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import ARCHAIC, Cost, fresh_seed, report, time_call, time_command
 from studies.ancestry_maps import tables
 from studies.ancestry_maps.purging import SMALL, in_slim
 from support import datasets, io, tracts
+from support.core.blocks import Floats
 from support.io.slim import slim_available
 
-SLICE = 300
-ARMS = datasets.path("ancestry_maps/arms.b37.bed")
+SLICE = 10
+GENES = datasets.path("ancestry_maps/genes.b37.bed.gz")
 RATES = datasets.path("ancestry_maps/coarse.b37.gmap.gz")
 
 
@@ -34,7 +38,7 @@ def _row(job: str, cost: Cost, **more: object) -> dict[str, object]:
 
 
 def _genome(seed: int) -> tracts.AncestryMap:
-    lengths = {name: int(bases.ends[-1]) for name, bases in io.read_mask(ARMS).items()}
+    lengths = {name: int(bases.ends[-1]) for name, bases in tables.arms().items()}
     return tracts.random_map(lengths, people=100, seed=seed)
 
 
@@ -45,30 +49,50 @@ def purge(seed: int) -> None:
         found, cost = time_call(partial(tracts.purge, own, seed=seed))
         job = f"{own.chromosome}, {len(own.sizes) - 1} generations"
         rows.append(_row(job, cost, ancestry=found[-1]))
-        if own is SMALL and slim_available():
+        if slim_available():
             ancestry, seconds = in_slim(own, seed)
             rows.append({"job": f"SLiM, {job}", "cpu_seconds": seconds, "ancestry": ancestry})
     rows.append(_row("command", time_command([ARCHAIC, "tracts", "purge", "--replicates", 1])))
-    if slim_available():
-        _, seconds = in_slim(replace(model, sizes=model.sizes[: SLICE + 1]), seed)
-        whole = seconds * model.sizes.sum() / model.sizes[SLICE - 100 : SLICE].sum()
-        job = f"SLiM, autosome, scaled by births from generations {SLICE - 100}-{SLICE}"
-        rows.append({"job": job, "cpu_seconds": whole})
     report("One replicate", rows)
 
 
+def _plain_spearman(track: tracts.Track, rates: Floats) -> None:
+    rng, known, block = np.random.default_rng(1), np.isfinite(rates), 5_000_000 // track.window
+    for _ in range(SLICE):
+        moved = []
+        for _, own in track.slices():
+            pieces = np.split(track.values[own], range(block, own.stop - own.start, block))
+            moved += [pieces[i] for i in rng.permutation(len(pieces))]
+        spearmanr(np.concatenate(moved)[known], rates[known])
+
+
 def resampling(seed: int) -> None:
-    ancestry, genetic_map, rows = _genome(seed), io.read_genetic_map(RATES), []
+    ancestry, genetic_map, rows = _genome(seed), tables.genetic_map(), []
     genes = tables.genes()
-    for window, resamples in ((10_000, 1), (10_000, 10_000), (500, 200)):
-        track, how = tracts.skyline(ancestry, window=window), tracts.Resampling(resamples)
-        jobs = {
-            "Spearman": partial(tracts.correlation_test, track, track.recombination(genetic_map)),
-            "genes against the rest": partial(tracts.overlap_test, track, genes),
+
+    def jobs(window: int, how: tracts.Resampling) -> dict[str, Callable[[], pd.DataFrame]]:
+        return {
+            "Spearman": lambda: tracts.correlation_test(
+                ancestry, genetic_map=genetic_map, window=window, resampling=how
+            ),
+            "genes against the rest": lambda: tracts.overlap_test(
+                tracts.skyline(ancestry, window=window), genes, resampling=how
+            ),
         }
-        for name, job in jobs.items():
-            cost = time_call(partial(job, resampling=how))[1]
-            rows.append(_row(name, cost, windows=len(track.values), resamples=resamples))
+
+    plans = [
+        (10_000, 1, None),
+        (10_000, 10_000, None),
+        (10_000, 10_000, 5_000_000),
+        (500, 500, None),
+    ]
+    for window, resamples, block in plans:
+        for name, job in jobs(window, tracts.Resampling(resamples, block)).items():
+            cost = time_call(job)[1]
+            rows.append(_row(name, cost, window=window, resamples=resamples, block=block))
+    track = tracts.skyline(ancestry)
+    cost = time_call(partial(_plain_spearman, track, track.recombination(genetic_map)))[1]
+    rows.append(_row("NumPy and SciPy, Spearman", cost, window=track.window, resamples=SLICE))
     with TemporaryDirectory() as folder:
         io.write_bed(ancestry.tracts, bed := Path(folder, "tracts.bed"))
         command = [ARCHAIC, "tracts", "enrich", bed, "--map", RATES, "--resamples", 10_000]
@@ -79,7 +103,8 @@ def resampling(seed: int) -> None:
 
 def gene_sets(seed: int) -> None:
     """Sets of 5 to 2,000 genes. One is planted, so that every resample is run."""
-    track, genes, rng = tracts.skyline(_genome(seed)), tables.genes(), np.random.default_rng(seed)
+    ancestry, genes, rng = _genome(seed), tables.genes(), np.random.default_rng(seed)
+    track = tracts.skyline(ancestry)
     scores = tracts.gene_means(track, genes)
     names = scores.index.to_numpy()
     sizes = np.clip(rng.lognormal(3.6, 1.3, 15_000), 5, 2_000).astype(int)
@@ -95,6 +120,13 @@ def gene_sets(seed: int) -> None:
     found, cost = time_call(lambda: tracts.gene_set_test(track, genes, sets))
     discoveries = int((found["q_value"] < 0.05).sum())
     rows.append(_row("15,000 sets", cost, resamples=found["resamples"].max(), found=discoveries))
+
+    with TemporaryDirectory() as folder:
+        io.write_bed(ancestry.tracts, bed := Path(folder, "tracts.bed"))
+        lines = ("\t".join([label, "", *own]) for label, own in sets.items())
+        (gmt := Path(folder, "sets.gmt")).write_text("\n".join(lines))
+        command = [ARCHAIC, "tracts", "enrich", bed, "--genes", GENES, "--gene-sets", gmt]
+        rows.append(_row("command, the same", time_command(command)))
 
     order = rng.permutation(len(names))  # No ties, which the peer does not know.
     marks = [pd.Index(names[order]).isin(own) for own in few.values()]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from studies.ancestry_maps.tables import save
 from support import tracts
@@ -26,8 +27,8 @@ CASES = [
 
 
 def in_slim(model: tracts.Purge, seed: int) -> tuple[float, float]:
-    """Today's ancestry according to SLiM, and the CPU seconds of its last 100 generations."""
-    constants = {
+    """Today's ancestry according to SLiM, and the CPU seconds that it took."""
+    constants: dict[str, ArrayLike] = {
         "SIZES": model.sizes,
         "LOCI": model.loci,
         "MORGANS": float(model.morgans),
@@ -41,12 +42,18 @@ def in_slim(model: tracts.Purge, seed: int) -> tuple[float, float]:
     return float(ancestry), float(seconds)
 
 
+def more_neutral() -> pd.DataFrame:
+    """Replicates 16 to 79 without selection, where they scatter most."""
+    runs = tracts.purge_replicates([tracts.Purge(0), tracts.Purge(0, "X")], replicates=64, seed=2)
+    return runs.assign(replicate=runs["replicate"] + 16)
+
+
 def paper() -> None:
-    """Sixteen replicates of each model, as in the paper."""
-    models = [tracts.Purge(s) for s in (0, -1e-5, -2e-5, -4e-5)]
-    models += [tracts.Purge(s, "X") for s in (0, -1e-5, -2e-5, -4e-5)]
+    """Sixteen replicates of each model, as in the paper, and more of the neutral ones."""
+    strengths = (0, -1e-5, -2e-5, -3e-5, -5e-5)
+    models = [tracts.Purge(s) for s in strengths] + [tracts.Purge(s, "X") for s in strengths]
     models += [tracts.Purge(-2e-5, "X", s) for s in (-1e-4, -1e-3)]
-    save(tracts.purge_replicates(models, seed=1), "purge.tsv")
+    save(pd.concat([tracts.purge_replicates(models, seed=1), more_neutral()]), "purge.tsv")
 
 
 def slim() -> None:
