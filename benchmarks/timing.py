@@ -5,6 +5,7 @@ The simulator is set beside SLiM, if that is on the PATH.
 
 import resource
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -38,9 +39,13 @@ def grid(seed: int) -> None:
             rows.append(_row("first call, with loading or compiling", time_call(job)[1]))
         exact, slow = time_call(partial(job, exact=True))
         quick, fast = time_call(job)
-        error = np.nanmax(abs(quick.loglik - exact.loglik))
+        sweeps = exact.loglik != exact.null
+        errors = {
+            "cell_error": np.nanmax(abs(quick.loglik - exact.loglik)[sweeps]),
+            "null_error": abs(quick.null - exact.null),
+        }
         rows.append(_row(f"{sites:,} sites, every bin", slow))
-        rows.append(_row(f"{sites:,} sites, default", fast) | {"largest_error": error})
+        rows.append(_row(f"{sites:,} sites, default", fast) | errors)
     report("The grid", rows)
 
 
@@ -68,6 +73,19 @@ def simulators(seed: int, rescale: float) -> None:
     report("One replicate", rows)
 
 
+def calibration(seed: int) -> None:
+    """A replicate as a calibration makes and searches it, with and without gaps in ancient data."""
+    design, rows = paper_design(), []
+    bank, full = timing.Bank(design, seed=seed), timing.SitePattern.even(design)
+    present = np.random.default_rng(seed).random(full.present.shape) < 0.8
+    present[~(design.recipient & (design.ages > 0))] = present[:, full.site] = True
+    bank.replicates(full, 3, [0], immediate=True)
+    for job, pattern in (("complete", full), ("20% missing", replace(full, present=present))):
+        cost = time_call(partial(bank.replicates, pattern, 3, range(12), immediate=True))[1]
+        rows.append(_row(job, Cost(cost.cpu_seconds / 12, cost.wall_seconds / 12)))
+    report("One replicate of a calibration, mean of 12", rows)
+
+
 def command(seed: int, jobs: int) -> None:
     """A default fit with no bank, another region with that bank, and the first one again."""
     rows = []
@@ -82,14 +100,8 @@ def command(seed: int, jobs: int) -> None:
             ("fit, another region", 1),
             ("fit, the first again", 0),
         ):
-            fit = [
-                ARCHAIC,
-                "timing",
-                "fit",
-                f"{i}/genotypes.vcf.gz",
-                "--samples",
-                f"{i}/samples.tsv",
-            ]
+            fit = [ARCHAIC, "timing", "fit", f"{i}/genotypes.vcf.gz"]
+            fit += ["--samples", f"{i}/samples.tsv"]
             fit += ["--graph", f"{i}/graph.yaml", "--neutral", f"{i}/neutral.tsv", "--bank", "bank"]
             fit += ["--region", "1:950001-1050000", "--jobs", jobs, "--out", "fit.tsv"]
             cost = time_command(fit, folder=Path(folder))
@@ -99,7 +111,7 @@ def command(seed: int, jobs: int) -> None:
 
 
 def main(
-    only: Annotated[list[str] | None, typer.Option(help="grid, simulators or command.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help="A job, such as grid.")] = None,
     rescale: Annotated[float, typer.Option(help="SLiM's; 1 is the paper's scale.")] = 10,
     jobs: int = 2,
 ) -> None:
@@ -108,6 +120,7 @@ def main(
     parts = {
         "grid": partial(grid, seed),
         "simulators": partial(simulators, seed, rescale),
+        "calibration": partial(calibration, seed),
         "command": partial(command, seed, jobs),
     }
     for name in only or parts:

@@ -32,7 +32,7 @@ def main(folder: Path, seconds: float = float("inf"), modern: bool = False) -> N
         table = bank.replicates(pattern, band, numbers, immediate=immediate)
         tables.append(table.assign(band=band, immediate=int(immediate), round=turn))
     name = "bank-modern.tsv.gz" if modern else "bank.tsv.gz"
-    write_table(pd.concat(tables).round(3), datasets.path("timing") / name)
+    write_table(pd.concat(tables).round(4), datasets.path("timing") / name)
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ def main(folder: Path, seconds: float = float("inf")) -> None:
     fits, binned = (pd.concat(tables) for tables in zip(*results, strict=True))
     pooled = binned.groupby(["simulator", "true_wait"]).apply(pool_differences)
     data = datasets.path("timing")
-    write_table(fits.round(3), data / "replicates.tsv.gz")
+    write_table(fits.round(4), data / "replicates.tsv.gz")
     write_table(pooled.droplevel(2).reset_index().round(5), data / "binned-f.tsv.gz")
     if len(results) < 2 * len(ready):
         raise typer.Exit(3)

@@ -69,13 +69,13 @@ def draw_null(ax: Axes, calibration: Calibration) -> None:
 
 
 def draw_inversion(ax: Axes, calibration: Calibration) -> None:
-    """The raw estimate of each simulated sweep and of the data, and the interval, shaded."""
+    """The tilt of each simulated sweep and of the data, and the interval, shaded."""
     table = calibration.waiting
     ax.axvspan(calibration.low, calibration.high, color=COLOURS["grey"], alpha=0.25, linewidth=0)
-    ax.plot(table["true_wait"], table["raw_wait"], "o", alpha=0.3, mew=0, label="Simulated")
-    ax.axhline(calibration.observed["raw_wait"], color=COLOURS["red"], label="Observed")
-    ax.set(xlabel=f"True {WAIT.lower()}", ylabel="Raw estimate (generations)")
-    ax.legend(loc="upper left")
+    ax.plot(table["true_wait"], table["tilt"], "o", alpha=0.3, mew=0, label="Simulated")
+    ax.axhline(calibration.observed["tilt"], color=COLOURS["red"], label="Observed")
+    ax.set(xlabel=f"True {WAIT.lower()}", ylabel="Tilt of the profile")
+    ax.legend(loc="lower right")
 
 
 def fit_figure(fit: Fit, calibration: Calibration | None) -> Figure:

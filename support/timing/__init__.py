@@ -1,7 +1,7 @@
 """When selection began on an introgressed allele, after Yair, Lee and Coop (2021)."""
 
 from support.timing.bank import BANDS, Bank, SitePattern, band_of, summarise
-from support.timing.calibration import Calibration, calibrate, invert, lateness, power_curve
+from support.timing.calibration import Calibration, calibrate, invert, power_curve
 from support.timing.classes import Classes
 from support.timing.design import Design, Population
 from support.timing.forward import keep_samples, recapitate, slim_constants, slim_script
@@ -48,7 +48,6 @@ __all__ = [
     "imputation_bootstrap",
     "invert",
     "keep_samples",
-    "lateness",
     "likelihood_surface",
     "neutral_matrix",
     "partition_sites",

@@ -150,6 +150,7 @@ def summarise(fit: Fit) -> dict[str, float]:
         "selection": selection,
         "raw_wait": wait,
         "log_clr": fit.surface.log_clr,
+        "tilt": fit.surface.tilt,
         **{f"p{i}": v for i, v in enumerate(fit.surface.profile)},
     }
 
@@ -170,7 +171,7 @@ def _draw_sweeps(
     """For each replicate, a sweep and the seed with which it ends in the band.
 
     What the test is not about is drawn at random: the strength from the grid's range, the target
-    frequency, and in half of the replicates some recipients that escape selection.
+    frequency, and in half of the runs some recipients that escape selection.
     """
     simulator, found = design_simulator(design), []
     weakest, strongest = np.log([min(grid.selection), max(grid.selection)])
@@ -178,10 +179,11 @@ def _draw_sweeps(
     for number in numbers:
         rng = np.random.default_rng([seed, band, immediate, number])
         wait = 0.0 if immediate else grid.waiting_time[number % len(grid.waiting_time)]
-        escapes = design.recipient & (rng.random(len(design.names)) < rng.choice([0, 0.25]))
-        escapes[rng.choice(np.flatnonzero(design.youngest))] = False
-        omit = tuple(name for name, own in zip(design.names, escapes, strict=True) if own)
         for _ in range(_TRIES):
+            # Drawn anew each time: with some populations left out, a band may be out of reach.
+            escapes = design.recipient & (rng.random(len(design.names)) < rng.choice([0, 0.25]))
+            escapes[rng.choice(np.flatnonzero(design.youngest))] = False
+            omit = tuple(name for name, own in zip(design.names, escapes, strict=True) if own)
             selection = float(np.exp(rng.uniform(weakest, strongest)))
             sweep = Sweep(wait, selection, rng.uniform(lowest, 0.99), omit)
             own = int(rng.integers(2**63))

@@ -32,7 +32,7 @@ class Calibration:
     """Of immediate selection."""
     p_error: float
     waiting_time: float
-    """The wait at which half of the simulations look later than the data."""
+    """The wait at which half of the simulations look later than the data, by their tilt."""
     low: float
     high: float
     """The ends of the 90% interval."""
@@ -86,7 +86,9 @@ def invert(
 ) -> Calibration:
     """Turn a :func:`summarise` of the data into a p-value and an interval.
 
-    `simulated` gives the rows of the immediate, or of the waiting, replicates with some numbers.
+    The p-value ranks its log CLR, and the interval its tilt. `simulated` gives the rows of the
+    immediate, or of the waiting, replicates with some numbers.
+
     The test stops asking once a 95% interval for its p-value excludes 0.025. The interval stops
     after three rounds, if the errors of its ends are under a twentieth of the grid.
     """
@@ -96,7 +98,7 @@ def invert(
     immediate = waiting = pd.DataFrame()
     for numbers in rounds:
         immediate = _extended(immediate, simulated(True, numbers), numbers)
-        count, above = len(immediate), int((immediate["log_clr"] >= observed["log_clr"]).sum())
+        count, above = len(immediate), int(np.sum(_surprise(immediate) >= _surprise(observed)))
         fewer, more = special.bdtr(above, count, LEVEL), special.bdtrc(above - 1, count, LEVEL)
         if min(fewer, more) < 0.025:
             break
@@ -104,7 +106,7 @@ def invert(
 
     for turn, numbers in enumerate(rounds, start=1):
         waiting = _extended(waiting, simulated(False, numbers), numbers)
-        curve, ends, error = _interval(lateness(pd.DataFrame([observed]))[0], waiting)
+        curve, ends, error = _interval(observed["tilt"], waiting)
         if turn >= 3 and error < curve.index[-1] / 20:
             break
     p_error = float(np.sqrt(p_value * (1 - p_value) / count))
@@ -124,20 +126,23 @@ def _extended(table: pd.DataFrame, more: pd.DataFrame, numbers: range) -> pd.Dat
     return table
 
 
-def lateness(table: pd.DataFrame) -> NDArray[np.float64]:
-    """How late each fit looks: its raw waiting time, plus under 1 to order ties by log CLR."""
-    return np.asarray(table["raw_wait"] + table["log_clr"] / (1 + table["log_clr"]), np.float64)
+def _surprise(fits: Mapping[str, float] | pd.DataFrame) -> NDArray[np.float64]:
+    """The log CLR. Where that is 0, as in some designs it nearly always is, the tilt decides."""
+    log_clr, tilt = np.asarray(fits["log_clr"]), np.asarray(fits["tilt"])
+    return np.where(log_clr > 0, log_clr, np.arctan(tilt) - np.pi)
 
 
 def _interval(
     observed: float, waiting: pd.DataFrame
 ) -> tuple[pd.Series, NDArray[np.float64], float]:
     """The chance of looking later than the data, by true wait; where it is 5%, 50% and 95%."""
-    looks, span = lateness(waiting), float(waiting["true_wait"].max())
+    looks, waits = waiting["tilt"].to_numpy(), np.unique(waiting["true_wait"])
+    span = float(waits[-1])
     truth = waiting["true_wait"].to_numpy() / span
-    # Data more extreme than is usual at an end of the grid would give an interval of no width.
-    observed = max(observed, np.median(looks[truth <= truth.min() + 0.07]))
-    observed = min(observed, np.median(looks[truth >= 0.93]))
+    near = abs(truth - waits[:, None] / span) <= 0.07
+    # Data more extreme than is usual at any wait would give an interval of no width.
+    usual = [np.median(looks[own]) for own in near]
+    observed = np.clip(observed, min(usual), max(usual))
     later = (looks > observed) + 0.5 * (looks == observed)
 
     # Probit regression. The slight penalty keeps it finite when the outcomes do not overlap.
@@ -154,7 +159,13 @@ def _interval(
     others = np.random.default_rng(0).multivariate_normal(line, np.linalg.inv(information), 200)
     intercept, slope = np.vstack([line, others]).T[:, :, None]
     ends = span * np.clip(0.5 + (levels - intercept) / np.maximum(slope, 1e-9), 0, 1)
-    waits = np.unique(waiting["true_wait"])
+    ends[slope[:, 0] <= 0] = 0, span / 2, span
+    # The curve can only rise. Keep any wait whose own replicates show that it should not have.
+    low, _, high = ends[0]
+    for outside, side in ((waits < low, later > 0), (waits > high, later < 1)):
+        doubt = special.bdtrc((near & side).sum(axis=1) - 1, near.sum(axis=1), tail) < 0.01
+        kept = np.r_[ends[0], waits[outside & doubt]]
+        ends[0, ::2] = kept.min(), kept.max()
     curve = pd.Series(special.ndtr(line[0] + line[1] * (waits / span - 0.5)), waits)
     return curve, ends[0], float(ends[1:, ::2].std(axis=0).max())
 
@@ -165,8 +176,8 @@ def power_curve(immediate: pd.DataFrame, waiting: pd.DataFrame, *, pooled: int =
     Each row joins `pooled` neighbouring waits, and gives their mean. The standard error takes the
     threshold that `immediate` sets as known.
     """
-    null = np.sort(immediate["log_clr"])
-    above = len(null) - np.searchsorted(null, waiting["log_clr"])
+    null = np.sort(_surprise(immediate))
+    above = len(null) - np.searchsorted(null, _surprise(waiting))
     table = waiting.assign(rejects=(above + 1) / (len(null) + 1) <= LEVEL)
     curve = table.groupby((table["true_wait"].rank(method="dense") - 1) // pooled).agg(
         waiting_time=("true_wait", "mean"),

@@ -34,8 +34,8 @@ class Grid:
     waiting_time: tuple[float, ...]
 
     def __post_init__(self) -> None:
-        if self.waiting_time[0] != 0 or min(self.selection) <= 0:
-            raise InputError("A grid starts at waiting time 0, and has positive selection.")
+        if len(self.waiting_time) < 2 or self.waiting_time[0] != 0 or min(self.selection) <= 0:
+            raise InputError("A grid needs waiting time 0, later ones, and positive selection.")
 
     @classmethod
     def for_pulse(cls, pulse_time: float) -> "Grid":
@@ -78,6 +78,15 @@ class Surface:
     def log_clr(self) -> float:
         """The log-likelihood of the best cell, less the best under immediate selection."""
         return self.support - float(self.profile[0])
+
+    @property
+    def tilt(self) -> float:
+        """The profile's mean over the later half of the waits less the earlier, over its peak.
+
+        See :eq:`profile-tilt`. A wait at which no sweep could finish counts as the null model.
+        """
+        early, late = np.array_split(np.nan_to_num(self.profile), 2)
+        return float((late.mean() - early.mean()) / self.support)
 
     def table(self) -> pd.DataFrame:
         """A row for each cell: its log-likelihood less the null model's, or why it has none."""

@@ -90,7 +90,10 @@ def describe(fit: Fit, row: Mapping[str, Any]) -> list[str]:
             f"replicates; Monte Carlo errors: {row['p_value_se']:.3f} for p, {row['interval_se']} "
             "generations for the interval's ends."
         )
-        if row["waiting_time_high"] >= max(fit.surface.grid.waiting_time):
+        last = max(fit.surface.grid.waiting_time)
+        if row["waiting_time_high"] - row["waiting_time_low"] >= 0.9 * last:
+            lines.append("  The interval covers nearly the whole grid: these data give no date.")
+        elif row["waiting_time_high"] >= round(last):
             lines.append("  The interval ends with the grid: a later onset is not excluded.")
     else:
         lines.append("  Not calibrated: the waiting time is biased, and log CLR has no threshold.")

@@ -1,7 +1,6 @@
 """A sweep to simulate, and the graph cut into the ticks that both simulators follow."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,7 +55,7 @@ class Ticks:
     source: int
     sample_demes: NDArray[np.int64]
     sample_ticks: NDArray[np.int64]
-    _last: dict[str, Any] = field(default_factory=dict)
+    _kept: dict[tuple[int, tuple[str, ...]], NDArray[np.bool_]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, design: Design, rescale: float = 1) -> "Ticks":
@@ -109,11 +108,11 @@ class Ticks:
         onset = min(onset, len(self.parents) - 1)
         duration = sweep_duration(selection=sweep.selection, start=g, end=sweep.frequency)
         end = max(0, onset - max(1, round(duration / self.rescale)))
-        if self._last.get("for") != (onset, sweep.omit):
-            self._last.update(
-                {"for": (onset, sweep.omit), "keep": self._keep(g, onset, sweep.omit)}
-            )
-        return onset, end, self._last["keep"]
+        if (key := (onset, sweep.omit)) not in self._kept:
+            if len(self._kept) == 256:
+                self._kept.clear()
+            self._kept[key] = self._keep(g, onset, sweep.omit)
+        return onset, end, self._kept[key]
 
     def _keep(self, g: float, onset: int, omit: tuple[str, ...]) -> NDArray[np.bool_]:
         for name in omit:

@@ -7,22 +7,23 @@ from scipy import stats
 
 from support import timing
 from support.core.errors import InputError
+from support.timing.bank import _draw_sweeps
 from support.timing.coalescent import Simulator
 
 WAITS = np.arange(0, 1800, 100.0)
 
 
 def toy(immediate, numbers):
-    """A raw estimate that is biased and noisy in a known way, and an exponential log CLR."""
+    """A summary that is biased and noisy in a known way, and an exponential log CLR."""
     rng = np.random.default_rng([immediate, numbers.start])
     truth = WAITS[np.array(numbers) % 18] * (not immediate)
     raw = 300 + 0.5 * truth + rng.normal(0, 120, len(truth))
     log_clr = rng.exponential(100, len(truth))
-    return pd.DataFrame({"true_wait": truth, "raw_wait": raw, "log_clr": log_clr})
+    return pd.DataFrame({"true_wait": truth, "tilt": raw, "log_clr": log_clr})
 
 
 def test_inversion_undoes_a_known_bias():
-    found = timing.invert({"raw_wait": 750, "log_clr": 100 * np.log(2)}, toy)
+    found = timing.invert({"tilt": 750, "log_clr": 100 * np.log(2)}, toy)
     expected = 900 + 240 * stats.norm.ppf([0.05, 0.5, 0.95])
     ends = [found.low, found.waiting_time, found.high]
     np.testing.assert_allclose(ends, expected, atol=3 * found.interval_error)
@@ -32,7 +33,7 @@ def test_inversion_undoes_a_known_bias():
 
 def test_the_test_stops_when_its_answer_is_clear():
     used = [
-        len(timing.invert({"raw_wait": 750, "log_clr": value}, toy, replicates=360).immediate)
+        len(timing.invert({"tilt": 750, "log_clr": value}, toy, replicates=360).immediate)
         for value in (10, -100 * np.log(0.025), 1e4)
     ]
     # With no exceedance, 0.975 ** n falls under 0.025 at n = 146, in the fifth round.
@@ -41,23 +42,48 @@ def test_the_test_stops_when_its_answer_is_clear():
 
 @pytest.mark.parametrize(("raw", "end"), [(-5000, 0), (5000, 1700)])
 def test_extreme_data_do_not_give_an_empty_interval(raw, end):
-    found = timing.invert({"raw_wait": raw, "log_clr": 1}, toy)
+    found = timing.invert({"tilt": raw, "log_clr": 1}, toy)
     assert end in (found.low, found.high)
     assert found.high - found.low > 250
 
 
 def test_a_statistic_without_information_gives_the_whole_grid():
     def blind(immediate, numbers):
-        return toy(immediate, numbers).assign(raw_wait=0.0, log_clr=0.0)
+        return toy(immediate, numbers).assign(tilt=0.0, log_clr=0.0)
 
-    found = timing.invert({"raw_wait": 0, "log_clr": 0}, blind)
+    found = timing.invert({"tilt": 0, "log_clr": 0}, blind)
     assert (found.low, found.high, found.p_value) == (0, 1700, 1)
 
 
+def test_late_sweeps_that_look_immediate_stay_in_the_interval():
+    def falling(immediate, numbers):
+        table = toy(immediate, numbers)
+        return table.assign(tilt=table.tilt - 850 * (table.true_wait == 1700))
+
+    early = {"tilt": 300, "log_clr": 1}
+    assert timing.invert(early, toy).high < 800
+    assert timing.invert(early, falling).high == 1700
+
+
+def test_the_tilt_decides_the_test_where_the_log_clr_is_always_zero():
+    def flat(immediate, numbers):
+        return toy(immediate, numbers).assign(log_clr=0.0)
+
+    usual, late = (timing.invert({"tilt": tilt, "log_clr": 0}, flat) for tilt in (300, 900))
+    assert usual.p_value == pytest.approx(0.5, abs=3 * usual.p_error)
+    assert late.p_value < 0.01
+
+
+def test_the_tilt_is_the_halves_difference_over_the_peak():
+    loglik = np.array([[110.0, 130, 150, 140], [120, 100, 100, np.nan]])
+    grid = timing.Grid((0.01, 0.02), (0, 1, 2, 3))
+    assert timing.Surface(grid, loglik, 100, loglik < 0).tilt == (45 - 25) / 50
+
+
 def test_power_counts_what_beats_the_null():
-    immediate = pd.DataFrame({"log_clr": np.arange(79.0)})
+    immediate = pd.DataFrame({"log_clr": np.arange(79.0), "tilt": 0})
     waiting = pd.DataFrame({"true_wait": [0, 0, 100, 100], "log_clr": [5, 77, 77.5, 200]})
-    assert list(timing.power_curve(immediate, waiting, pooled=1).power) == [0, 1]
+    assert list(timing.power_curve(immediate, waiting.assign(tilt=0), pooled=1).power) == [0, 1]
 
 
 def test_simulations_take_the_patterns_sites_and_gaps(other_design):
@@ -95,6 +121,14 @@ def test_a_bank_keeps_to_its_band_and_is_keyed_on_what_it_depends_on(other_desig
     banks = [bank, replace(bank, seed=2), timing.Bank(other_design.without(["coast"]), tmp_path)]
     assert len({own.store for own in banks}) == 3
     assert bank.store.parent.name == "format-1"
+
+
+def test_the_highest_band_is_reached_whoever_escapes_selection(design):
+    """If CHB and the larger ancestors of CEU escape, no sweep ends above 80%."""
+    grid = timing.Grid((0.01, 0.05), (0.0, 900.0))
+    found = _draw_sweeps(design, grid, 1, 5, False, tuple(range(1, 120, 2)))
+    assert len(found) == 60
+    assert any(sweep.omit for sweep, _ in found)
 
 
 def test_a_bank_of_another_design_is_refused(sweep_window, other_neutral, design):
