@@ -39,11 +39,11 @@ def _jobs(k: int, seed: int) -> list[str]:
         f"two-locus ld {_data('l')} --modern modern --ancient ancient {_DRAWN}",
         f"two-locus jump-rate {_data('l')} --panel modern --target ancient {_DRAWN}",
         f"two-locus trend result.tsv --samples l/samples.tsv {_DRAWN.replace('result', 'trend')}",
-        f"tracts simulate --length {4_000_000 * k} --seed {seed} --out t",
+        f"tracts simulate --length {5_000_000 * k} --targets 25 --seed {seed} --out t",
         f"tracts call {_data('t')} --target Eurasian --outgroup African --archaic Neanderthal "
         "--out calls.bed --posterior posterior.bed --sites sites.bed --plot figure.png",
         "tracts score calls.bed t/truth.bed",
-        f"tracts summarize calls.bed --samples t/samples.tsv {_DRAWN}",
+        f"tracts summarize calls.bed --samples t/samples.tsv --window 100000 {_DRAWN}",
         f"tracts compare calls.bed t/truth.bed {_DRAWN}",
         f"tracts enrich calls.bed --features t/truth.bed --block 200000 {_DRAWN}",
         f"tracts purge --selection -2e-5 --loci 500 --size {200 * k} --replicates 2 {_DRAWN}",

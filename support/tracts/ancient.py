@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import expm
-from scipy.optimize import minimize
 from scipy.special import expit, logit, xlogy
 
 from support.tracts import _kernels
@@ -269,6 +268,8 @@ class AncientHmm:
         now = np.array([np.log(fit.generations), logit(fit.fraction), logit(fit.look_alikes)])
         simplex = now + np.vstack([np.zeros(3), np.diag([-1.5, 0.7, 0.5])])
         options = {"initial_simplex": simplex, "xatol": 0.15, "fatol": 0.1, "maxfev": 80}
+        from scipy.optimize import minimize  # Slow to load, and most calls do not come here.
+
         return at(minimize(cost, now, method="Nelder-Mead", options=options).x)
 
 
