@@ -37,7 +37,7 @@ COMMANDS = {
     "heritability nims": "--tracts truth.bed --min-cm 0 --no-expand",
 }
 NEED_PHASE = ["two-locus correlate", "two-locus jump-rate", "architecture resample"]
-USE_PHASE = [*NEED_PHASE, "tracts call", "two-locus ld", "heritability nims"]
+USE_PHASE = [*NEED_PHASE, "timing fit", "tracts call", "two-locus ld", "heritability nims"]
 UNPHASED_FORMS = ["text", "packed", "transposed", "bed"]
 
 
