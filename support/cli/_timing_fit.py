@@ -15,13 +15,12 @@ from support.cli._timing_inputs import (
     Outgroup,
     Samples,
     Variant,
-    check_outputs,
     describe_inputs,
-    draw,
     evidence_reader,
     open_bank,
     read_sampling,
 )
+from support.cli.figures import draw
 from support.cli.inputs import open_cohort
 from support.cli.terminal import progress_bar, say
 from support.core.errors import InputError
@@ -104,7 +103,7 @@ def fit(
     if (region and regions) or (genetic_map and rate is not None):
         raise InputError("Give one of --region and --regions, and one of --map and --rate.")
     outputs = [out, surface, robustness]
-    check_outputs(outputs, plot, graph, neutral, regions)
+    io.check_outputs([*outputs, plot], [graph, neutral, regions])
     places: list[Region | None] = [Region.parse(region) if region else None]
     if regions:
         rows = io.read_bed(regions)[["chrom", "start", "end"]].itertuples(index=False)
@@ -161,9 +160,9 @@ def fit(
         if path:
             io.write_table(pd.concat(tables or [pd.DataFrame(columns=["region"])]).round(4), path)
     if last and len(places) == 1:
-        draw(plot, "fit_figure", *last)
+        draw(plot, "timing.fit_figure", *last)
     else:
-        draw(plot, "regions_figure", table)
+        draw(plot, "timing.regions_figure", table)
         say(f"Dated {len(results)} of {len(places)} region{'s' * (len(places) != 1)}.")
     if failed:
         raise InputError(f"{failed} of the regions failed, as said above. The rest were written.")
@@ -195,7 +194,7 @@ def neutral(
     """
     from support import io, timing
 
-    check_outputs([out], plot, graph, regions)
+    io.check_outputs([out, plot], [graph, regions])
     history, inside = io.read_demography(graph), io.read_mask(regions) if regions else None
     sampling = read_sampling(history, samples, files, archaic, outgroup, leave_out, generation_time)
     cohort = open_cohort(files, samples, sampling.design.names, masks, outputs=[out, plot])
@@ -210,7 +209,7 @@ def neutral(
             progress=progress,
         )
     io.write_table(matrix.round(6).reset_index(), out)
-    draw(plot, "draw_matrix", matrix, height=5)
+    draw(plot, "timing.matrix_figure", matrix)
     say(
         f"F rests on {matrix.attrs['sites']:,} sites; the paper used 105,786 from the whole genome."
     )

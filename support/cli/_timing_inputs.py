@@ -1,8 +1,8 @@
-"""What the commands of ``archaic timing`` share: options, the design, the bank and figures."""
+"""What the commands of ``archaic timing`` share: options, the design and the bank."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
@@ -96,33 +96,6 @@ def open_bank(design: "timing.Design", folder: Path | None, seed: int) -> "timin
     from support import timing
 
     return timing.Bank(design, folder or Path(pooch.os_cache("archaic-genomics"), "bank"), seed)
-
-
-def check_outputs(outputs: Sequence[Path | None], plot: Path | None, *inputs: Path | None) -> None:
-    """Refuse, before any work, an output that cannot be written or that is an input."""
-    from support import io
-
-    if plot:
-        io.figure_format(plot)
-    io.check_outputs([*outputs, plot], inputs)
-
-
-def draw(path: Path | None, name: str, *arguments: Any, height: float = 3.6) -> None:
-    """Write the figure that the function `name` of the plotting module makes, or draws on."""
-    if path:
-        from matplotlib.figure import Figure
-
-        from support import io
-        from support.plot import timing, use_style
-
-        use_style()
-        make: Callable[..., Any] = getattr(timing, name)
-        if name.startswith("draw"):
-            figure = Figure(figsize=(6.4, height))
-            make(figure.subplots(), *arguments)
-        else:
-            figure = make(*arguments)
-        io.write_figure(figure, path)
 
 
 def describe_inputs(cohort: Cohort, design: "timing.Design | None" = None) -> None:

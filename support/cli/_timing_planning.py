@@ -14,11 +14,10 @@ from support.cli._timing_inputs import (
     GenerationTime,
     LeaveOut,
     Variant,
-    check_outputs,
-    draw,
     open_bank,
     read_sampling,
 )
+from support.cli.figures import draw
 from support.cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
@@ -94,7 +93,7 @@ def simulate(
     out.mkdir(parents=True, exist_ok=True)
     names = ("genotypes.vcf.gz", "samples.tsv", "graph.yaml", "neutral.tsv")
     vcf, table, yaml, matrix = (out / name for name in names)
-    check_outputs([vcf, table, yaml, matrix], plot, graph, samples)
+    io.check_outputs([vcf, table, yaml, matrix, plot], [graph, samples])
     count = length * 6 // 1000 if sites is None else sites
     if simulator == "slim":
         from support.io.slim import slim_trees
@@ -117,7 +116,7 @@ def simulate(
         donor, outgroup = design.names[design.archaic], design.names[design.outgroup]
         members = io.populations_of(people)
         alleles = timing.archaic_alleles(genotypes, members, archaic=donor, outgroup=outgroup)
-        draw(plot, "draw_archaic_alleles", alleles)
+        draw(plot, "timing.archaic_alleles_figure", alleles)
     reached = zip(design.names, window.frequencies[:, done.site], strict=True)
     listed = np.array([f"{name} {value:.2f}" for name, value in reached])[design.recipient]
     say(f"Wrote {len(window.positions):,} sites of {len(people):,} people to {out}.")
@@ -155,7 +154,7 @@ def power(
     """
     from support import io, timing
 
-    check_outputs([out], plot, graph, samples)
+    io.check_outputs([out, plot], [graph, samples])
     design = _planned(graph, samples, archaic, leave_out, generation_time)
     simulations, band = open_bank(design, bank, seed), timing.band_of(frequency)
     pattern, tables = timing.SitePattern.even(design, sites=sites), []
@@ -174,7 +173,7 @@ def power(
             )
     curve = timing.power_curve(*tables)
     io.write_table(curve.round(3), out)
-    draw(plot, "draw_power", curve)
+    draw(plot, "timing.power_figure", curve)
     say(
         f"Simulated {len(tables[0]):,} immediate and {len(tables[1]):,} waiting sweeps that ended "
         f"between {timing.BANDS[band]:.0%} and {timing.BANDS[band + 1]:.0%}."

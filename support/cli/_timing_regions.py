@@ -8,11 +8,10 @@ from typer import Option
 from support.cli import options
 from support.cli._timing_inputs import (
     Samples,
-    check_outputs,
     describe_inputs,
-    draw,
     evidence_reader,
 )
+from support.cli.figures import draw
 from support.cli.inputs import open_cohort
 from support.cli.terminal import progress_bar, say
 from support.core.regions import Region
@@ -54,7 +53,6 @@ def scan(
     """
     from support import io, timing
 
-    check_outputs([], plot)
     where = Region.parse(region) if region else None
     names = [*target, outgroup, archaic]
     cohort = open_cohort(files, samples, names, masks, outputs=[out, windows, plot])
@@ -74,7 +72,7 @@ def scan(
     io.write_bed(found.round(4), out)
     if windows:
         io.write_bed(table.round(4), windows)
-    draw(plot, "draw_scan", table)
+    draw(plot, "timing.scan_figure", table)
     say(
         f"Windows with an allele that is fixed in {archaic} and rare in {outgroup}: "
         f"{len(table.drop_duplicates(['chrom', 'start'])):,}. Candidate regions: {len(found):,}."
@@ -107,7 +105,6 @@ def frequencies(
     """
     from support import io, timing
 
-    check_outputs([], plot)
     where, everyone = Region.parse(region), set(io.list_people(files)[0])
     listed = io.populations_of(io.read_samples(samples))
     names = [name for name, own in listed.items() if everyone.intersection(own)]
@@ -124,7 +121,7 @@ def frequencies(
         damage=damage,
     )
     io.write_table(table.round(4), out)
-    draw(plot, "draw_archaic_alleles", table, height=max(3.2, 1 + 0.25 * len(names)))
+    draw(plot, "timing.archaic_alleles_figure", table)
     say(
         f"Sites where {archaic} is fixed for an allele that is under 5% in {outgroup} and reaches "
         f"20% in some population: {len(table):,}."

@@ -1,6 +1,6 @@
 """Figures for the timing of selection on an archaic allele."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,8 @@ def draw_null(ax: Axes, calibration: Calibration) -> None:
     ax.step(values, 1 - np.arange(len(values)) / len(values), label="Immediate selection")
     ax.axvline(calibration.observed["log_clr"], color=COLOURS["red"], label="Observed")
     ax.set_xscale("symlog", linthresh=10)
-    ax.set(xlabel="log CLR", ylabel="Share at least as large", xlim=(0, None), ylim=(0, 1))
+    reach = 2 * max(values[-1], calibration.observed["log_clr"], 5)
+    ax.set(xlabel="log CLR", ylabel="Share at least as large", xlim=(0, reach), ylim=(0, 1))
     ax.legend(loc="lower left")
 
 
@@ -75,7 +76,7 @@ def draw_inversion(ax: Axes, calibration: Calibration) -> None:
     ax.plot(table["true_wait"], table["tilt"], "o", alpha=0.3, mew=0, label="Simulated")
     ax.axhline(calibration.observed["tilt"], color=COLOURS["red"], label="Observed")
     ax.set(xlabel=f"True {WAIT.lower()}", ylabel="Tilt of the profile")
-    ax.legend(loc="lower right")
+    ax.legend(loc="upper left")
 
 
 def fit_figure(fit: Fit, calibration: Calibration | None) -> Figure:
@@ -151,3 +152,31 @@ def draw_power(ax: Axes, table: pd.DataFrame, label: str | None = None, **style:
     )
     ax.set(xlabel=f"True {WAIT.lower()}", ylabel="Share rejecting\nimmediate selection")
     ax.set_ylim(0, 1.02)
+
+
+def _alone(
+    draw: Callable[[Axes, pd.DataFrame], None], table: pd.DataFrame, height: float
+) -> Figure:
+    figure = Figure(figsize=(6.4, height))
+    draw(figure.subplots(), table)
+    return figure
+
+
+def matrix_figure(matrix: pd.DataFrame) -> Figure:
+    """:func:`draw_matrix` by itself."""
+    return _alone(draw_matrix, matrix, 5)
+
+
+def archaic_alleles_figure(table: pd.DataFrame) -> Figure:
+    """:func:`draw_archaic_alleles` by itself."""
+    return _alone(draw_archaic_alleles, table, max(3.2, 0.5 + 0.25 * table.shape[1]))
+
+
+def scan_figure(windows: pd.DataFrame) -> Figure:
+    """:func:`draw_scan` by itself."""
+    return _alone(draw_scan, windows, 3.6)
+
+
+def power_figure(table: pd.DataFrame) -> Figure:
+    """:func:`draw_power` by itself."""
+    return _alone(draw_power, table, 3.6)

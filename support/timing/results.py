@@ -77,8 +77,8 @@ def describe(fit: Fit, row: Mapping[str, Any]) -> list[str]:
     left, right = 100 * (site - window.morgans[0]), 100 * (window.morgans[-1] - site)
     lines = [
         f"{row['region']}: {row['sites']:,} usable sites, {left:.2f} cM to the left and "
-        f"{right:.2f} cM to the right; {len(window.candidates()):,} candidates, of which "
-        f"{len(fit.tried)} were tried. The best is {row['position']:,}, at a mean frequency of "
+        f"{right:.2f} cM to the right; {len(window.candidates()):,} candidates, "
+        f"{len(fit.tried)} tried. The best is {row['position']:,}, at a mean frequency of "
         f"{row['frequency']:.2f} in {row['high']}."
     ]
     if "p_value" in row:
@@ -90,6 +90,8 @@ def describe(fit: Fit, row: Mapping[str, Any]) -> list[str]:
             f"replicates; Monte Carlo errors: {row['p_value_se']:.3f} for p, {row['interval_se']} "
             "generations for the interval's ends."
         )
+        if row["replicates"] < 2 * (1 / LEVEL - 1):
+            lines.append("  So few replicates can never reject: raise --replicates.")
         last = max(fit.surface.grid.waiting_time)
         if row["waiting_time_high"] - row["waiting_time_low"] >= 0.9 * last:
             lines.append("  The interval covers nearly the whole grid: these data give no date.")

@@ -72,6 +72,7 @@ def test_a_calibrated_fit(fit, tmp_path):
     assert row.notna().all()
     assert 0 <= row.waiting_time_low <= row.waiting_time <= row.waiting_time_high <= 500
     assert "Monte Carlo" in err
+    assert "can never reject" in err
     cells = pd.read_csv("cells.tsv", sep="\t")
     immediate = cells.log_lr[cells.waiting_time == 0].max()
     assert cells.log_lr.max() - immediate == pytest.approx(row.log_clr, abs=0.01)
