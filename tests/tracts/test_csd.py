@@ -1,5 +1,7 @@
 """The conditional sampling HMM against published values, closed forms and a dense HMM."""
 
+from dataclasses import replace
+
 import demes
 import numpy as np
 import pytest
@@ -109,6 +111,17 @@ def test_linear_time_posterior_equals_the_dense_one(archaics, sites):
     expected = dense_posterior(tables, **data)
     assert expected[120:180].sum(axis=1).mean() > 0.8
     np.testing.assert_allclose(tracts.csd_posterior(tables, **data), expected, atol=2e-4)
+
+
+def test_many_mismatches_in_a_window_are_each_counted():
+    # At real mutation rates a haplotype with four has no weight left, so its factor goes unseen.
+    rng, tables = np.random.default_rng(1), tables_of(outgroup_haplotypes=6, morgans=1e-3)
+    tables = replace(tables, mismatch=np.linspace(0.3, 0.45, len(tables.mismatch)))
+    alleles = rng.integers(2, size=(350, 8))
+    data = {"focal": alleles[:, 0], "outgroup": alleles[:, 1:7], "archaic": alleles[:, 7:]}
+    data |= {"window": np.arange(350) // 7, "bases": np.full(50, 7), "level": np.zeros(49, int)}
+    expected = dense_posterior(tables, **data)
+    np.testing.assert_allclose(tracts.csd_posterior(tables, **data), expected, rtol=1e-3)
 
 
 def test_a_history_without_a_pulse_is_refused():
