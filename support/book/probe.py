@@ -16,7 +16,11 @@ failed: list[str] = []
 class _GoOnAfterAssert(ast.NodeTransformer):
     """A wrong formula breaks an assertion first. Going on shows which stored values it moves."""
 
-    def visit_Assert(self, node: ast.Assert) -> ast.stmt:
+    def visit_Expr(self, node: ast.Expr) -> ast.stmt:
+        is_check = ast.unparse(node).startswith("np.testing.assert_")
+        return self.visit_Assert(node) if is_check else node
+
+    def visit_Assert(self, node: ast.stmt) -> ast.stmt:
         text = ast.unparse(node)
         note = f"__import__('sys').modules[{__name__!r}].failed.append({text!r})"
         return ast.parse(f"try: {text}\nexcept AssertionError: {note}").body[0]
