@@ -51,7 +51,6 @@ sphinx:
     myst_heading_anchors: 3
     nb_code_prompt_hide: Hide the code
     nb_code_prompt_show: Show the code
-    nb_merge_streams: true
     show_warning_types: true
     # A work is listed under each chapter that cites it, and again in the bibliography.
     suppress_warnings: [bibtex.duplicate_citation, bibtex.duplicate_label, myst.domains]

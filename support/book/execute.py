@@ -106,6 +106,7 @@ def _execute(notebook: NotebookNode) -> dict[str, Any]:
             timeout=_CELL_TIMEOUT_SECONDS,
             startup_timeout=300,
             record_timing=False,
+            coalesce_streams=True,  # myst-nb's own merging breaks the line at each flush
             extra_arguments=["--HistoryManager.enabled=False"],
         )
 

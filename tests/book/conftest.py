@@ -31,6 +31,11 @@ record("answer", 42)
 ```
 
 ```{code-cell} ipython3
+print("0.12", end="", flush=True)
+print("34")
+```
+
+```{code-cell} ipython3
 ---
 caption: Two sliders.
 alt: A "line" <b>through</b> zero.

@@ -45,6 +45,11 @@ def test_a_page_has_its_numbers_figures_and_a_working_download_button(small_book
     assert (built.html / "chapters/2-tracts" / download["href"]).is_file()
 
 
+def test_output_that_came_in_pieces_stays_on_its_line(small_book):
+    second = page(small_book[1], "chapters/3-timing/1-second")
+    assert [output.text.strip() for output in second.select(".output.stream")] == ["0.1234"]
+
+
 def test_only_parts_with_chapters_are_in_the_contents(small_book):
     captions = page(small_book[1], "index").select(".bd-docs-nav .caption-text")
     assert [c.text for c in captions][1:3] == ["Neanderthal tracts", "The timing of adaptation"]
