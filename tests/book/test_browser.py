@@ -65,8 +65,10 @@ def phone(browser):
 
 def serious_faults(page):
     """What axe finds in our content, as opposed to the theme's."""
-    options = {"resultTypes": ["violations"]}
-    context = {"include": ["article.bd-article"], "exclude": ["mjx-container"]}
+    # The colours of code are the theme's, and would take most of the time.
+    page.evaluate("document.querySelectorAll('pre').forEach(e => e.textContent += '')")
+    options = {"resultTypes": ["violations"], "preload": False}  # A file may not fetch styles.
+    context = {"include": [".bd-article, .bd-search-container"], "exclude": ["mjx-container"]}
     found = Axe().run(page, context, options).response["violations"]
     return [
         f"axe {fault['id']} ({len(fault['nodes'])}): {fault['nodes'][0]['html'][:120]}"
