@@ -55,7 +55,7 @@ def _reads(people: Simulation, reads: ReadCounts, target: str) -> pd.DataFrame:
     genotypes = people.genotypes
     counts = reads.at(genotypes.contig, genotypes.positions, genotypes.alleles, [target])[:, 0]
     table = pd.DataFrame({"chrom": genotypes.contig, "pos": genotypes.positions + 1, "lib": "all"})
-    return table.assign(tref=counts[:, 0], talt=counts[:, 1]).iloc[counts.sum(axis=1) > 0]
+    return table.assign(tref=counts[:, 0], talt=counts[:, 1]).query("tref + talt > 0")
 
 
 def posteriors(

@@ -69,8 +69,10 @@ class Calls:
         if len(self.fits):
             sites = self.fits.groupby(["sample", "archaic"])["sites"].sum().median()
             lines.append(f"Model ancient had a target's data at {sites:,.0f} sites (the median).")
-        if len(rates := self.fits[["error_rate", "damage"]].dropna()):
-            error, damage = rates.median()
+        if len(rates := self.fits.dropna()):
+            # Against the wrong archaic population, a tract's alleles pass for errors.
+            least = rates.groupby(["sample", "chrom"])[["error_rate", "damage"]].min()
+            error, damage = least.median()
             lines.append(
                 f"Median error rate of a read: {error:.2%}, and {damage:.2%} more by damage."
             )

@@ -77,7 +77,7 @@ def ancient_targets(
 
 
 def _spread(contig: Region) -> Iterator[Region]:
-    """Pieces of `contig`, some of which may be empty, in an order in which the first few lie far apart."""
+    """Some pieces of `contig`, in an order in which the first few lie far apart."""
     pieces = contig.chunks(_PROBE)
     golden = (0.4 + np.arange(len(pieces)) * (5**0.5 - 1) / 2) % 1
     return (pieces[i] for i in golden.argsort().argsort()[: 4 * _PROBES])
