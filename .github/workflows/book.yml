@@ -30,8 +30,6 @@ jobs:
           cache-dependency-path: requirements.lock
       - name: Install micromamba, which installs SLiM
         uses: mamba-org/setup-micromamba@v2
-      - name: Install bcftools and tabix (the runner has Chromium)
-        run: sudo apt-get update -qq && sudo apt-get install -y -qq bcftools tabix
       - name: Keep the case studies' data
         uses: actions/cache@v4
         with:
