@@ -40,7 +40,7 @@ def tasks(arguments: list[str]) -> dict[str, list[list[str]]]:
     copy = ["archaic", "book", "copy", "notebooks", *names]
     return {
         "book": [["archaic", "book", "build", *arguments]],
-        "test": [["pytest", *arguments]],
+        "test": [["pytest", "-n", "auto", "--maxprocesses", "4", "--dist", "loadfile", *arguments]],
         "lab": [copy, ["jupyter-lab", "notebooks", *options]],
         "check": [*lint, ["mypy"], ["lint-imports"]],
         "bench": [["python", "-m", module, *options] for module in modules],
