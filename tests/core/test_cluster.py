@@ -92,8 +92,13 @@ SWEEP = "timing simulate --waiting-time 0 --selection 0.01 --frequency 0.6 --sit
             "heritability simulate --people 300 --chromosomes 4 --out demo",
             "heritability estimate --bfile demo/cohort --pheno demo/traits.pheno --probes 10",
         ),
+        (
+            "tracts simulate --length 3000000 --outgroup 30 --coverage 2 --out demo",
+            f"tracts call {DATA} --target Eurasian --outgroup African --archaic Neanderthal "
+            "--reads demo/reads.tsv.gz",
+        ),
     ],
-    ids=["copying", "regions", "calibration", "heritability"],
+    ids=["copying", "regions", "calibration", "heritability", "reads"],
 )
 def test_other_commands_give_the_same_output(address, tmp_path, monkeypatch, simulation, command):
     def counted(client, task, todo):
