@@ -75,7 +75,7 @@ def test_an_installed_package_builds_a_chapter_and_calls_tracts_outside_the_chec
     run(archaic, "book", "copy", "course", chapter, "--without-solutions")
     assert "# Your answer" in (tmp_path / f"course/{chapter}.ipynb").read_text()
 
-    run(archaic, "tracts", "simulate", "--length", "3000000", "--outgroup", "20", "--out", "sim")
+    run(archaic, "tracts", "simulate", "--length", "10000000", "--outgroup", "20", "--out", "sim")
     files = ["sim/genotypes.vcf.gz", "--samples", "sim/samples.tsv", "--out", "tracts.bed"]
     roles = ["--target", "Eurasian", "--outgroup", "African", "--archaic", "Neanderthal"]
     run(archaic, "tracts", "call", *files, *roles)
