@@ -24,7 +24,7 @@ def validate(bank: pd.DataFrame, fits: pd.DataFrame) -> pd.DataFrame:
     for _, fit in fits.dropna(subset="log_clr").iterrows():
         simulated = partial(stored, bands[timing.band_of(fit["frequency"])])
         found = timing.invert(dict(fit), simulated, replicates=ROUND * (bank["round"].max() + 1))
-        known = ["true_wait", "replicate", "true_frequency", "frequency", "raw_wait", "log_clr"]
+        known = ["true_wait", "replicate", "true_frequency", "frequency", "raw_wait", "tilt"]
         answer = {name: getattr(found, name) for name in ("p_value", "waiting_time", "low", "high")}
         rows.append({**fit[known], **answer, "used": len(found.immediate) + len(found.waiting)})
     return pd.DataFrame(rows)

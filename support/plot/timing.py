@@ -59,14 +59,12 @@ def draw_surface(ax: Axes, surface: Surface) -> None:
 
 
 def draw_null(ax: Axes, calibration: Calibration) -> None:
-    """The share of immediate sweeps above each log CLR, and the observed value."""
-    values = np.sort(calibration.immediate["log_clr"])
+    """The share of immediate sweeps above each tilt, and the observed value."""
+    values = np.sort(calibration.immediate["tilt"])
     ax.step(values, 1 - np.arange(len(values)) / len(values), label="Immediate selection")
-    ax.axvline(calibration.observed["log_clr"], color=COLOURS["red"], label="Observed")
-    ax.set_xscale("symlog", linthresh=10)
-    reach = 2 * max(values[-1], calibration.observed["log_clr"], 5)
-    ax.set(xlabel="log CLR", ylabel="Share at least as large", xlim=(0, reach), ylim=(0, 1))
-    ax.legend(loc="lower left")
+    ax.axvline(calibration.observed["tilt"], color=COLOURS["red"], label="Observed")
+    ax.set(xlabel="Tilt of the profile", ylabel="Share at least as large", ylim=(0, 1))
+    ax.legend(loc="upper center")
 
 
 def draw_inversion(ax: Axes, calibration: Calibration) -> None:

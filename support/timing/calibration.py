@@ -86,8 +86,8 @@ def invert(
 ) -> Calibration:
     """Turn a :func:`summarise` of the data into a p-value and an interval.
 
-    The p-value ranks its log CLR, and the interval its tilt. `simulated` gives the rows of the
-    immediate, or of the waiting, replicates with some numbers.
+    Both rank its tilt, which tells waits apart better than the log CLR does. `simulated` gives the
+    rows of the immediate, or of the waiting, replicates with some numbers.
 
     The test stops asking once a 95% interval for its p-value excludes 0.025. The interval stops
     after three rounds, if the errors of its ends are under a twentieth of the grid.
@@ -98,7 +98,7 @@ def invert(
     immediate = waiting = pd.DataFrame()
     for numbers in rounds:
         immediate = _extended(immediate, simulated(True, numbers), numbers)
-        count, above = len(immediate), int(np.sum(_surprise(immediate) >= _surprise(observed)))
+        count, above = len(immediate), int((immediate["tilt"] >= observed["tilt"]).sum())
         fewer, more = special.bdtr(above, count, LEVEL), special.bdtrc(above - 1, count, LEVEL)
         if min(fewer, more) < 0.025:
             break
@@ -124,12 +124,6 @@ def _extended(table: pd.DataFrame, more: pd.DataFrame, numbers: range) -> pd.Dat
             "a candidate site. Check the graph, or give a region with more sites."
         )
     return table
-
-
-def _surprise(fits: Mapping[str, float] | pd.DataFrame) -> NDArray[np.float64]:
-    """The log CLR. Where that is 0, as in some designs it nearly always is, the tilt decides."""
-    log_clr, tilt = np.asarray(fits["log_clr"]), np.asarray(fits["tilt"])
-    return np.where(log_clr > 0, log_clr, np.arctan(tilt) - np.pi)
 
 
 def _interval(
@@ -176,8 +170,8 @@ def power_curve(immediate: pd.DataFrame, waiting: pd.DataFrame, *, pooled: int =
     Each row joins `pooled` neighbouring waits, and gives their mean. The standard error takes the
     threshold that `immediate` sets as known.
     """
-    null = np.sort(_surprise(immediate))
-    above = len(null) - np.searchsorted(null, _surprise(waiting))
+    null = np.sort(immediate["tilt"])
+    above = len(null) - np.searchsorted(null, waiting["tilt"])
     table = waiting.assign(rejects=(above + 1) / (len(null) + 1) <= LEVEL)
     curve = table.groupby((table["true_wait"].rank(method="dense") - 1) // pooled).agg(
         waiting_time=("true_wait", "mean"),

@@ -16,7 +16,7 @@ from support.timing.search import Fit
 COLUMNS = (
     *("chrom", "position", "selection", "waiting_time", "waiting_time_low", "waiting_time_high"),
     *("log_clr", "p_value", "p_value_se", "interval_se", "replicates", "waiting_time_raw"),
-    *("bootstrap_sd", "frequency", "high", "sites", "region"),
+    *("tilt", "bootstrap_sd", "frequency", "high", "sites", "region"),
 )
 """The keys of a report, in the order of the command's table."""
 
@@ -40,6 +40,7 @@ def report(
         "log_clr": round(fit.surface.log_clr, 2),
         "replicates": 0,
         "waiting_time_raw": round(raw),
+        "tilt": round(fit.surface.tilt, 4),
         "bootstrap_sd": round(spread),
         "frequency": round(fit.classes.final_frequency, 4),
         "high": ",".join(np.array(window.design.names)[fit.classes.high]),

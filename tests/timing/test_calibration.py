@@ -14,27 +14,30 @@ WAITS = np.arange(0, 1800, 100.0)
 
 
 def toy(immediate, numbers):
-    """A summary that is biased and noisy in a known way, and an exponential log CLR."""
+    """A summary that is biased and noisy in a known way."""
     rng = np.random.default_rng([immediate, numbers.start])
     truth = WAITS[np.array(numbers) % 18] * (not immediate)
-    raw = 300 + 0.5 * truth + rng.normal(0, 120, len(truth))
-    log_clr = rng.exponential(100, len(truth))
-    return pd.DataFrame({"true_wait": truth, "tilt": raw, "log_clr": log_clr})
+    tilt = 300 + 0.5 * truth + rng.normal(0, 120, len(truth))
+    return pd.DataFrame({"true_wait": truth, "tilt": tilt})
 
 
 def test_inversion_undoes_a_known_bias():
-    found = timing.invert({"tilt": 750, "log_clr": 100 * np.log(2)}, toy)
+    found = timing.invert({"tilt": 750}, toy)
     expected = 900 + 240 * stats.norm.ppf([0.05, 0.5, 0.95])
     ends = [found.low, found.waiting_time, found.high]
     np.testing.assert_allclose(ends, expected, atol=3 * found.interval_error)
     assert 20 < found.interval_error < 100
-    assert found.p_value == pytest.approx(0.5, abs=3 * found.p_error)
+
+
+def test_the_p_value_is_the_share_of_immediate_sweeps_that_look_later():
+    found = timing.invert({"tilt": 420}, toy)
+    assert found.p_value == pytest.approx(stats.norm.sf(1), abs=3 * found.p_error)
 
 
 def test_the_test_stops_when_its_answer_is_clear():
     used = [
-        len(timing.invert({"tilt": 750, "log_clr": value}, toy, replicates=360).immediate)
-        for value in (10, -100 * np.log(0.025), 1e4)
+        len(timing.invert({"tilt": value}, toy, replicates=360).immediate)
+        for value in (300, 300 + 120 * stats.norm.isf(0.025), 1e4)
     ]
     # With no exceedance, 0.975 ** n falls under 0.025 at n = 146, in the fifth round.
     assert used == [36, 360, 180]
@@ -42,16 +45,16 @@ def test_the_test_stops_when_its_answer_is_clear():
 
 @pytest.mark.parametrize(("raw", "end"), [(-5000, 0), (5000, 1700)])
 def test_extreme_data_do_not_give_an_empty_interval(raw, end):
-    found = timing.invert({"tilt": raw, "log_clr": 1}, toy)
+    found = timing.invert({"tilt": raw}, toy)
     assert end in (found.low, found.high)
     assert found.high - found.low > 250
 
 
 def test_a_statistic_without_information_gives_the_whole_grid():
     def blind(immediate, numbers):
-        return toy(immediate, numbers).assign(tilt=0.0, log_clr=0.0)
+        return toy(immediate, numbers).assign(tilt=0.0)
 
-    found = timing.invert({"tilt": 0, "log_clr": 0}, blind)
+    found = timing.invert({"tilt": 0}, blind)
     assert (found.low, found.high, found.p_value) == (0, 1700, 1)
 
 
@@ -60,18 +63,9 @@ def test_late_sweeps_that_look_immediate_stay_in_the_interval():
         table = toy(immediate, numbers)
         return table.assign(tilt=table.tilt - 850 * (table.true_wait == 1700))
 
-    early = {"tilt": 300, "log_clr": 1}
+    early = {"tilt": 300}
     assert timing.invert(early, toy).high < 800
     assert timing.invert(early, falling).high == 1700
-
-
-def test_the_tilt_decides_the_test_where_the_log_clr_is_always_zero():
-    def flat(immediate, numbers):
-        return toy(immediate, numbers).assign(log_clr=0.0)
-
-    usual, late = (timing.invert({"tilt": tilt, "log_clr": 0}, flat) for tilt in (300, 900))
-    assert usual.p_value == pytest.approx(0.5, abs=3 * usual.p_error)
-    assert late.p_value < 0.01
 
 
 def test_the_tilt_is_the_halves_difference_over_the_peak():
@@ -81,9 +75,9 @@ def test_the_tilt_is_the_halves_difference_over_the_peak():
 
 
 def test_power_counts_what_beats_the_null():
-    immediate = pd.DataFrame({"log_clr": np.arange(79.0), "tilt": 0})
-    waiting = pd.DataFrame({"true_wait": [0, 0, 100, 100], "log_clr": [5, 77, 77.5, 200]})
-    assert list(timing.power_curve(immediate, waiting.assign(tilt=0), pooled=1).power) == [0, 1]
+    immediate = pd.DataFrame({"tilt": np.arange(79.0)})
+    waiting = pd.DataFrame({"true_wait": [0, 0, 100, 100], "tilt": [5, 77, 77.5, 200]})
+    assert list(timing.power_curve(immediate, waiting, pooled=1).power) == [0, 1]
 
 
 def test_simulations_take_the_patterns_sites_and_gaps(other_design):
