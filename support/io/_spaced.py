@@ -24,12 +24,11 @@ def read_spaced(
     They are taken alike only if that gives every line the same number of fields.
     """
     text = read_text(path) if text is None else text
-    if (
-        "\t" in text
-        and " " in text
-        and len({len(line.split()) for line in text.split("\n")} - {0}) == 1
-    ):
-        text = text.replace("\t", " ")
+    if " " in text and len({len(line.split()) for line in text.split("\n")} - {0}) == 1:
+        if any(mark in text for mark in ',;"'):
+            text = text.replace("\t", " ")
+        else:  # With tabs, the separator need not be searched for, which takes a fifth of a second.
+            text = "\n".join("\t".join(line.split()) for line in text.split("\n"))
     copy = scratch_folder() / "table"
     try:
         copy.write_text(text, encoding="utf-8")
