@@ -177,8 +177,11 @@ def test_a_notebook_runs_in_jupyterlab_and_its_widget_responds(browser, lab, cha
     notebook = page.locator(".jp-Notebook")
     expect(page.locator("#jp-main-statusbar")).to_contain_text("Idle")
     expect(notebook.locator("mjx-container").first).to_be_visible()
-    expect(notebook.get_by_text(solution)).to_be_hidden()
-    expect(notebook).not_to_contain_text(re.compile(r"\{(eq|cite:p|eval)\}|\$\$"))
+    # Each cell's source is in the page too, in a hidden editor.
+    prose = notebook.locator(".jp-RenderedMarkdown")
+    expect(prose.get_by_text(solution)).to_have_count(1)
+    expect(prose.get_by_text(solution)).to_be_hidden()
+    expect(prose.get_by_text(re.compile(r"\{(eq|cite:p|eval)\}|\$\$"))).to_have_count(0)
 
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator(".lm-Menu [data-command='runmenu:run-all']").click()
