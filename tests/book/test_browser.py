@@ -65,6 +65,8 @@ def phone(browser):
 
 def serious_faults(page):
     """What axe finds in our content, as opposed to the theme's."""
+    # A dropdown fades in as it opens, and axe would measure the contrast halfway.
+    page.add_style_tag(content="* { animation: none !important; transition: none !important }")
     # The colours of code are the theme's, and would take most of the time.
     page.evaluate("document.querySelectorAll('pre').forEach(e => e.textContent += '')")
     options = {"resultTypes": ["violations"], "preload": False}  # A file may not fetch styles.
