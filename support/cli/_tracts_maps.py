@@ -1,6 +1,6 @@
 """``archaic tracts summarize`` and ``compare``, and how every command opens a map."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -8,14 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from support.cli import options
+from support.cli.figures import draw
 from support.cli.terminal import say
 from support.core.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
-    from types import ModuleType
-
-    from matplotlib.figure import Figure
-
     from support.tracts import AncestryMap
 
 MapFiles = Annotated[
@@ -74,8 +71,6 @@ class MapOptions:
         from support import io
         from support.io.tract_maps import files_of
 
-        if plot:
-            io.figure_format(plot)
         ids = Path(self.population) if self.population and len(self.population) < 250 else None
         named = files_of([path for path in inputs if path])
         io.check_outputs([*outputs, plot], [*named, self.samples, ids, *(self.masks or [])])
@@ -147,16 +142,6 @@ def say_what_was_examined(ancestry: "AncestryMap") -> None:
         say("An unphased tract counts as one of the person's two copies.")
     if ancestry.has_people and "X" in ancestry.examined and not ancestry.males:
         say("Everyone is taken to have two copies of X. A sample table can give their sex.")
-
-
-def draw(path: Path | None, figure: Callable[["ModuleType"], "Figure"]) -> None:
-    """If a plot was asked for, write the one that `figure` makes with the plotting module."""
-    if path:
-        from support import io, plot
-        from support.plot import ancestry_maps
-
-        plot.use_style()
-        io.write_figure(figure(ancestry_maps), path)
 
 
 def summarize(
@@ -231,7 +216,8 @@ def summarize(
             io.write_bed(table, name)
     if skyline:
         io.write_bed(track().table(), skyline)
-    draw(plot, lambda figures: figures.summary_figure(means, track(), empty, dated))
+    if plot:  # The track is made only when it is needed.
+        draw(plot, "ancestry_maps.summary_figure", means, track(), empty, dated)
     for group, rows in means.groupby("population", sort=False):
         shares = rows.set_index("chrom")["ancestry"].filter(["autosomes", "X"])
         say(f"{group}: " + ", ".join(f"{name} {x:.3%}" for name, x in shares.items()) + ".")
@@ -297,7 +283,7 @@ def compare(
         io.write_table(cells, venn)
     if consensus:
         io.write_bed(shared, consensus)
-    draw(plot, lambda figures: figures.venn_figure(cells))
+    draw(plot, "ancestry_maps.venn_figure", cells)
 
     level = by or finest_level(maps)
     contigs = {contig for own in maps.values() for contig in own.examined}

@@ -7,6 +7,7 @@ from typer import Option
 
 from support.cli import _tracts_maps as maps
 from support.cli import options
+from support.cli.figures import draw
 from support.cli.terminal import progress_bar, say
 from support.core.errors import InputError
 
@@ -168,7 +169,7 @@ def enrich(
     family = tests["test"].where(tests["test"].isin(["snps", "gene_set"]), "rest")
     tests["q_value"] = tests["p_value"].groupby(family).transform(tracts.q_values)
     io.write_table(tests, out)
-    maps.draw(plot, lambda figures: figures.tests_figure(tests))
+    draw(plot, "ancestry_maps.tests_figure", tests)
     say(f"{(tests['q_value'] < 0.05).sum():,} of {len(tests):,} tests have q under 0.05.")
 
 
@@ -216,8 +217,6 @@ def purge(
 
     from support import io, tracts
 
-    if plot:
-        io.figure_format(plot)
     io.check_outputs([out, plot], [])
     history = np.array([size]) if size else tracts.paper_sizes()
     model = tracts.Purge(
@@ -239,7 +238,7 @@ def purge(
             models or [model], replicates=replicates, seed=seed, jobs=jobs, progress=progress
         )
     io.write_table(runs, out)
-    maps.draw(plot, lambda figures: figures.purge_figure(runs, observed))
+    draw(plot, "ancestry_maps.purge_figure", runs, observed)
     for value in runs["selection"].unique():
         own = runs["ancestry"][runs["selection"] == value]
         error = f" (standard error {own.sem():.3%})" if len(own) > 1 else ""
