@@ -28,7 +28,7 @@ from support.tracts.calling.recipes import simulated
 from support.tracts.calling.training import fit_recombination, fit_tracts, recipe_lessons
 
 KINDS = ("archaic", "no archaic")
-TAUGHT, EXAMINED, STEPS = 2_200, 4_800, 90_000
+TAUGHT, EXAMINED, STEPS = 3_600, 8_000, 130_000
 
 _MOST_WINDOWS = 16_000
 """Of one genome, so that those with much to decode do not drown the rest."""

@@ -168,15 +168,18 @@ def screen(
     """
     windows, tracks = len(edges) - 1, doses.shape[1]
     score = np.full((windows, tracks), np.float32(-0.02))
-    used = np.array([max(np.abs(weights[:, k]).ravel()) > 0 for k in range(CLASSES)])
+    used = np.zeros(CLASSES + 1, np.bool_)
+    for k in range(CLASSES):
+        for t in range(tracks):
+            used[k] |= (weights[0, k, t] != 0) | (weights[1, k, t] != 0)
     through, run, most = np.empty_like(score), np.zeros(tracks, np.float32), np.float32(cap)
     for w in range(windows):
         own, out = score[w], through[w]
         for site in range(edges[w], edges[w + 1]):
-            if codes[site] < CLASSES and used[codes[site]]:
-                row, miss, hit = doses[site], weights[0, codes[site]], weights[1, codes[site]]
-                for t in range(tracks):
-                    own[t] += hit[t] * (row[t] > 0) + miss[t] * (row[t] == 0)
+            at, k = np.uint64(site), codes[site]
+            for t in range(tracks if used[k] else 0):
+                dose = doses[at, t]
+                own[t] += weights[1, k, t] * (dose > 0) + weights[0, k, t] * (dose == 0)
         for t in range(tracks):
             out[t] = run[t] + own[t]
             run[t] = min(max(out[t], _ZERO), most)
@@ -346,6 +349,23 @@ def copying_features(
                 out[row + w, column + 2 * way] = np.sqrt(max(-np.log(total), _ZERO))
                 out[row + w, column + 2 * way + 1] = np.sqrt(squares) / total
         row += last - first
+
+
+@jit
+def standardized(doses: Calls, ploidy: Calls, rows: Indices, frequency: Floats) -> Floats:
+    """`rows` by the individuals of `ploidy`: genotypes less their mean, scaled to length 1."""
+    out = np.empty((len(rows), len(ploidy) // 2), np.float32)
+    for site in range(len(rows)):
+        row, own, mean, total = doses[rows[site]], out[site], frequency[site], _ZERO
+        for i in range(len(own)):
+            a, b = row[2 * i], row[2 * i + 1]
+            alleles = np.int8(ploidy[2 * i] * (a >= 0) + (b >= 0))
+            own[i] = np.float32(np.int8(max(a, 0) + max(b, 0))) - mean * np.float32(alleles)
+            total += own[i] * own[i]
+        scale = _ONE / (np.sqrt(total) + np.float32(1e-6))
+        for i in range(len(own)):
+            own[i] *= scale
+    return out
 
 
 @jit

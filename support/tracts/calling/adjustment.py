@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from support.tracts.calling.features import SEEN, SHARED, Scene
+from support.tracts.calling.features import CROWDED, SEEN, Scene
 from support.tracts.calling.network import Network, logistic
 
 Floats = NDArray[np.float32]
@@ -49,8 +49,8 @@ class LayerAdjustment:
             return network
         features, bounds = scene.features(distinct)
         reading = NetworkReading.of(network, features, bounds)
-        examined = scene.examined(len(scene.tracks.samples))
-        return self.applied(network, reading.summary(np.bincount(which), examined))
+        overview = scene.overview(len(scene.tracks.samples))
+        return self.applied(network, reading.summary(np.bincount(which), overview))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,27 +69,33 @@ class NetworkReading:
         hidden = network.hidden(features, bounds)
         return cls(features, bounds, hidden, network.outputs(hidden))
 
-    def summary(self, repeats: Indices, examined: float) -> Floats:
-        """How much was found in so many windows `examined`, how surely, and what it looked like."""
+    def summary(self, repeats: Indices, overview: Floats) -> Floats:
+        """A scene's `overview`, with how much was found there, how surely, and how it looked.
+
+        Findings are counted by haplotype, and also nearly by locus, which drift disturbs less.
+        """
         logit, firsts = self.logits[:, :2].mean(axis=1), self.bounds[:-1]
-        seen = self.features[:, SEEN] > 0.5
+        seen, examined = self.features[:, SEEN] > 0.5, overview[0] + 10_000
         chance = logistic(logit) * seen
         weight = (repeats.repeat(np.diff(self.bounds)) * seen).astype(np.float32)
         peak, mass = np.maximum.reduceat(logit, firsts), np.add.reduceat(chance, firsts)
+        alone = 2 / (1 + 3 * (self.features[:, CROWDED] + 1) ** 2)
+        loci = repeats * np.minimum.reduceat(alone, firsts)
 
         def rates(values: Floats, edges: Sequence[float], counts: ArrayLike, least: int) -> Floats:
             found = np.bincount(np.digitize(values, edges), counts, len(edges) + 1)
-            return np.asarray(np.log((found + least) / (examined + 10_000)))
+            return np.asarray(np.log((found + least) / examined))
 
         kinds = np.array([chance**2, chance * (1 - chance)]) * weight
         totals = kinds.sum(axis=1, keepdims=True) + 30
         parts = [
-            self.features[0, SHARED:-1],
-            np.log([examined + 10_000, 1 + (repeats[peak > 1.5] > 0).sum()]),
-            np.log(totals / (examined + 10_000)),
-            rates(logit, _LOGITS, weight, 30),
-            rates(peak, _LOGITS, repeats, 3),
-            rates(mass, _MASSES, repeats, 3),
+            overview[1:],
+            np.log([examined, 1 + (repeats[peak > 1.5] > 0).sum()]),
+            np.log(totals / examined),
+            np.log((kinds @ alone + 30) / examined),
+            *(rates(logit, _LOGITS, counts, 30) for counts in (weight, weight * alone)),
+            *(rates(peak, _LOGITS, counts, 3) for counts in (repeats, loci)),
+            *(rates(mass, _MASSES, counts, 3) for counts in (repeats, loci)),
             kinds @ self.hidden / totals,
         ]
         return np.concatenate([part.ravel() for part in parts], dtype=np.float32)

@@ -230,9 +230,8 @@ def _archaic(
 ) -> Iterator[Check]:
     """An archaic genome is nearly homozygous where modern humans vary, or is far from them all."""
     common, absent = panel.frequency >= 0.1, panel.rows[~panel.segregating]
-    shares, frequency = _shares(own, panel.rows[common]), panel.frequency[common]
-    expected = (2 * frequency * (1 - frequency)) @ np.isfinite(shares)
-    diversity = (shares == 0.5).sum(axis=0) / (expected + 5)
+    heterozygous, expected = own.heterozygosity(panel.rows[common], panel.frequency[common])
+    diversity = heterozygous / (expected + 5)
     theirs, ours = _shares(own, absent), _mean(_shares(tracks, absent))[:, None]
     blocks = panel.positions[~panel.segregating] // _BLOCK
 

@@ -48,7 +48,7 @@ class Exam:
         step = marks[-1] / _WINDOWS
         rows = np.searchsorted(marks, step * (np.arange(_WINDOWS) + rng.random()))
         return cls(
-            reading.summary(lesson.surveyed, lesson.examined),
+            reading.summary(lesson.surveyed, lesson.overview),
             reading.hidden[rows].astype(np.float16),
             lesson.answers[rows],
             (step / interest[rows]).astype(np.float32),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from support.core.intervals import Intervals
-from support.core.regions import Region
+from support.core.regions import WHOLE_CONTIG, Region
 from support.tracts.calling import _cohort_kernels as kernels
 from support.tracts.calling import classes
 from support.tracts.calling.fellows import Fellows
@@ -34,6 +34,9 @@ Copied = tuple[Bytes, Indices, Indices, Bytes, NDArray[np.float32]]
 _FROM_OUTGROUP = kernels.COUNTS
 _FROM_FELLOWS = _FROM_OUTGROUP + kernels.COPYING
 _WINDOW = _FROM_FELLOWS + kernels.COPYING
+CROWDED = _WINDOW + 3
+"""The feature that is 3 times the root of the share of the fellows who are suspected, less 1."""
+
 SEEN = _WINDOW + 5
 """The feature that is 1 outside gaps in the data."""
 
@@ -79,9 +82,16 @@ class Scene:
         at = self.panel.positions[self.panel.variable]
         return Intervals.spanning(at, max_gap=self.survey.gap).contains(self.edges[:-1])
 
-    def examined(self, people: int) -> float:
-        """The windows outside gaps on the haplotypes of so many of the fellows."""
-        return float(self.seen.sum() * self.survey.ploidy.sum() * people / self.survey.people)
+    def overview(self, people: int, end: int = WHOLE_CONTIG) -> NDArray[np.float32]:
+        """What is known of the sequence up to `end`, before so many of the fellows are decoded.
+
+        First come their haplotypes' windows outside gaps.
+        """
+        survey, seen = self.survey, self.seen & (self.edges[:-1] < end)
+        examined = seen.sum() * survey.ploidy.sum() * people / survey.people
+        speeds = np.append(self.morgans[seen] / USUAL, 1)
+        rates = np.log(speeds.mean() + 0.01), np.log(speeds + 0.01).mean()
+        return np.r_[examined, rates, self.context[:-1], survey.spectra()].astype(np.float32)
 
     @property
     def context(self) -> NDArray[np.float32]:
@@ -157,7 +167,7 @@ class Scene:
         rows[:, _WINDOW] = 0.7 * np.log(speed.clip(0.01, 100))
         rows[:, _WINDOW + 1] = np.sqrt(speed.clip(0, 50)) - 1
         rows[:, _WINDOW + 2] = 0.7 * np.log((self._fellows.modern + 1) / 30)
-        rows[:, _WINDOW + 3] = 3 * np.sqrt(self._fellows.suspected.clip(0)) - 1
+        rows[:, CROWDED] = 3 * np.sqrt(self._fellows.suspected.clip(0)) - 1
         rows[:, _WINDOW + 4] = 2 * self._fellows.surest - 1
         rows[:, SEEN] = self.seen
         rows[:, SHARED:] = self.context

@@ -1,6 +1,6 @@
 """Flawed copies of a simulation, as the networks see them, with the right answers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from support import flaws
 from support.core.genetic_map import GeneticMap
 from support.core.genotypes import MISSING, Genotypes
 from support.core.intervals import Intervals
+from support.core.regions import WHOLE_CONTIG, Region
 from support.tracts.calling import classes
 from support.tracts.calling.adjustment import DECODED
 from support.tracts.calling.features import SHARED, Scene
@@ -18,7 +19,7 @@ from support.tracts.calling.recipes import OUTGROUP, TARGETS
 from support.tracts.calling.recombination import USUAL, linkage, window_morgans
 from support.tracts.calling.screening import surveyed, variable_edges, window_edges
 from support.tracts.calling.simulation import Simulation, degrade
-from support.tracts.calling.survey import MOST_FELLOWS, WINDOW
+from support.tracts.calling.survey import MOST_FELLOWS, SAMPLED, WINDOW
 from support.tracts.calling.tracks import Tracks, expand
 
 _STEP = np.float32(0.05)
@@ -44,8 +45,8 @@ class Lesson:
     """How many tracks have each stretch."""
     surveyed: NDArray[np.int64]
     """How many of those the survey would decode."""
-    examined: float = 0
-    """The windows in which it would look for them, over all haplotypes."""
+    overview: NDArray[np.float32] = field(default_factory=lambda: np.zeros(0, np.float32))
+    """That of the survey's scene."""
 
     def thinned(self, most: int, rng: np.random.Generator) -> "Lesson":
         """Stretches at random, with `most` windows or a few more."""
@@ -58,7 +59,8 @@ class Lesson:
 
 
 def _packed(features: NDArray[np.float32]) -> NDArray[np.int8]:
-    return np.asarray(np.rint(features / _STEP).clip(-127, 127), dtype=np.int8)
+    steps = features / _STEP
+    return np.asarray(np.rint(steps, out=steps).clip(-127, 127, out=steps), dtype=np.int8)
 
 
 def unpacked(packed: NDArray[np.int8], context: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -90,8 +92,8 @@ def flawed(people: Simulation, rng: np.random.Generator, rough: float = 1) -> Si
         target[place] = people.outgroup[-1 - i]
     outgroup = people.outgroup[: min(size, OUTGROUP - strangers)]
     archaic = list(people.archaic.items())
-    choices = [archaic[:1], archaic[1:2] or archaic, archaic[:2], archaic[::2], archaic]
-    given = dict(choices[rng.choice(5, p=[0.66, 0.1, 0.16, 0.04, 0.04])])
+    choices = [archaic[:1], archaic[1:2] or archaic, archaic[:2], archaic[::2]]
+    given = dict(choices[rng.choice(4, p=[0.73, 0.18, 0.03, 0.06])])
 
     genotypes = _ascertained(people, target, outgroup, rng)
     if rng.random() < 0.2 * rough:  # The mutation rate, and the share sequenced, both vary.
@@ -195,11 +197,16 @@ def tract_lessons(
         for names in (target[: apart + DECODED], target[apart:], people.outgroup)
     )
     rates = (recombination, known, people.genetic_map)[rng.choice(3, p=[0.4, 0.3, 0.3])]
-    made = {}
+    # Of a long genome, only the start is surveyed.
+    made, end, sample = {}, WHOLE_CONTIG, genotypes
+    if people.region.length > 2 * SAMPLED:
+        sample = genotypes.read(Region(genotypes.contig, 0, end := SAMPLED + SAMPLED // 20))
+    sampled = replace(fellows, doses=fellows.doses[: len(sample.positions)])
     for kind, panel in panels.items():
         if not panel.variable.any():
             continue
-        survey, copying = surveyed(panel, fellows), rng.random() < 0.88
+        part = panel if sample is genotypes else Panel(sample, people.outgroup, groups[kind])
+        survey, copying = surveyed(part, sampled), rng.random() < 0.88
         edges = variable_edges([panel], survey.window)
         scene = Scene(panel, tracks, fellows, outgroup, survey, edges, rates, copying)
         every, distinct, which = scene.stretches()
@@ -208,14 +215,15 @@ def tract_lessons(
             answers = _truth(people, tracks, scene.edges)[
                 distinct[:, 0].repeat(np.diff(bounds)), expand(distinct[:, 1], distinct[:, 2])
             ]
+            inside = (every[:, 0] >= 2 * apart) & (edges[every[:, 1]] < end)
             made[kind] = Lesson(
                 _packed(features[:, :SHARED]),
                 scene.context,
                 answers.astype(np.float16),
                 np.diff(bounds),
                 np.bincount(which),
-                np.bincount(which[every[:, 0] >= 2 * apart], minlength=len(distinct)),
-                scene.examined(len(tracks.samples) - apart),
+                np.bincount(which[inside], minlength=len(distinct)),
+                scene.overview(len(tracks.samples) - apart, end),
             )
     return made
 

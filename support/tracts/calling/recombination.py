@@ -79,13 +79,8 @@ def linkage(panel: Panel, outgroup: Tracks, edges: NDArray[np.int64]) -> NDArray
     features[:, -2:] = 4 / np.sqrt(panel.haplotypes), 1
     if len(at) < 2:
         return features
-    doses = outgroup.doses[panel.rows[common], : 2 * _MOST_PEOPLE]
-    expected = (panel.frequency[common, None] * outgroup.ploidy[: doses.shape[1]]).astype(
-        np.float32
-    )
-    centred = (doses - expected) * (doses >= 0)
-    people = centred[:, ::2] + centred[:, 1::2]
-    people /= np.sqrt(np.einsum("ij,ij->i", people, people))[:, None] + 1e-6
+    ploidy, frequency = outgroup.ploidy[: 2 * _MOST_PEOPLE], panel.frequency[common].astype("f4")
+    people = kernels.standardized(outgroup.doses, ploidy, panel.rows[common], frequency)
     lengths, width = np.diff(at), edges[1] - edges[0]
     gaps = np.column_stack(
         [kernels.linkage_features(people), np.log1p(lengths / width), lengths > 0]

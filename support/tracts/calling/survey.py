@@ -23,11 +23,11 @@ MOST_FELLOWS = 32
 """The targets who are surveyed in so many bases."""
 
 WINDOW = 2_000
-CONTEXT = 19
+CONTEXT = 22
 
 _MOST_PROBES = 100
 _APART = 200_000
-_HUMAN_DIVERSITY = 1e-3
+_HUMAN_DIVERSITY, _EURASIAN_DRIFT = 1e-3, 0.25
 
 
 def in_file_order(source: GenotypeSource, people: Collection[str]) -> list[str]:
@@ -113,6 +113,19 @@ def _spanned(positions: NDArray[np.int64]) -> int:
     return Intervals.spanning(positions, max_gap=5 * LONGEST_DESERT).bases
 
 
+def drifts(panel: Panel, tracks: Tracks) -> NDArray[np.float64]:
+    """The heterozygosity that each individual has lost, at the outgroup's common SNPs.
+
+    It is 0 in the outgroup's own population, which can have no tracts that the outgroup lacks.
+    Where it cannot be measured, it is a Eurasian's.
+    """
+    common = np.flatnonzero(panel.frequency >= 0.1)
+    common = common[:: 1 + len(common) // 8_000]
+    seen, expected = tracks.heterozygosity(panel.rows[common], panel.frequency[common])
+    expected = expected * panel.haplotypes / (panel.haplotypes + 1)
+    return np.asarray(1 - (seen + 20 * (1 - _EURASIAN_DRIFT)) / (expected + 20))
+
+
 @dataclass(frozen=True, eq=False)
 class Pulse:
     """What the screen shows of the admixture. It sets the networks' prior."""
@@ -148,8 +161,10 @@ class Survey:
     """The usual haplotype's alleles that outgroup and archaic lack, per segregating site."""
     stray: float
     """The share of archaic alleles that a haplotype carries alone, which errors raise."""
-    polymorphic: bool
-    """Whether the sites are only those that vary in the targets."""
+    shared: float
+    """Of the sites that are rare in the outgroup, the share that vary in the targets."""
+    drift: float
+    """The mean of the targets' `drifts`."""
     ploidy: NDArray[np.int8]
     """Of each track that has calls."""
     people: int
@@ -182,10 +197,16 @@ class Survey:
             stray=float(
                 (alone.sum() + 0.3) / (np.count_nonzero(doses >= 0, axis=0) @ ploidy + 300)
             ),
-            polymorphic=len(rare) >= 50 and bool((rare > 0).any(axis=1).mean() > 0.8),
+            shared=float(((rare > 0).any(axis=1).sum() + 4) / (len(rare) + 12)),
+            drift=float(drifts(panel, tracks).mean()),
             ploidy=ploidy[seen > 0],
             people=len(tracks.samples),
         )
+
+    @property
+    def polymorphic(self) -> bool:
+        """Whether the sites are only those that vary in the targets."""
+        return self.shared > 0.8
 
     @property
     def unphased(self) -> float:
@@ -251,8 +272,17 @@ class Survey:
             1.5 * np.log(pulse.private / self.private + 0.05) - 1,
             2 * np.log(pulse.windows / 40),
             3 * np.sqrt(sites[classes.OTHERS] / archaic),
+            4 * np.sqrt(sites[classes.PARTLY] / archaic) - 1,
+            3 * np.tanh(3 * self.drift) - 1.8,
+            3 * self.shared - 1.2,
         ]
         return np.array(values, dtype=np.float32).clip(-3, 3)
+
+    def spectra(self) -> NDArray[np.float32]:
+        """By class, the sites, how often targets carry them, and what they say of a suspect."""
+        sites = np.log((self.sites + 5) / (self.sites[classes.COMMON].sum() + 20))
+        evidence = self.pulse.evidence[:, ::2].ravel()
+        return np.concatenate([sites, np.log(self.carried), evidence], dtype=np.float32)
 
 
 _USUAL = np.array([0.01, 0.03, 0.01, 0.05, 0.03, 0.07, 0.1, 0.12, 0.2, 0.25, 0.4, 0.4, 0.02, 0.02])
