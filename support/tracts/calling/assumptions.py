@@ -230,8 +230,8 @@ def _archaic(
 ) -> Iterator[Check]:
     """An archaic genome is nearly homozygous where modern humans vary, or is far from them all."""
     common, absent = panel.frequency >= 0.1, panel.rows[~panel.segregating]
-    heterozygous, expected = own.heterozygosity(panel.rows[common], panel.frequency[common])
-    diversity = heterozygous / (expected + 5)
+    copies, frequency = own.diploid(panel.rows[common]), panel.frequency[common]
+    diversity = (copies == 1).sum(axis=0) / ((2 * frequency * (1 - frequency)) @ (copies >= 0) + 5)
     theirs, ours = _shares(own, absent), _mean(_shares(tracks, absent))[:, None]
     blocks = panel.positions[~panel.segregating] // _BLOCK
 

@@ -114,16 +114,19 @@ def _spanned(positions: NDArray[np.int64]) -> int:
 
 
 def drifts(panel: Panel, tracks: Tracks) -> NDArray[np.float64]:
-    """The heterozygosity that each individual has lost, at the outgroup's common SNPs.
+    """Each individual's f2 distance from the outgroup at its common SNPs, over their variance.
 
     It is 0 in the outgroup's own population, which can have no tracts that the outgroup lacks.
     Where it cannot be measured, it is a Eurasian's.
     """
     common = np.flatnonzero(panel.frequency >= 0.1)
     common = common[:: 1 + len(common) // 8_000]
-    seen, expected = tracks.heterozygosity(panel.rows[common], panel.frequency[common])
-    expected = expected * panel.haplotypes / (panel.haplotypes + 1)
-    return np.asarray(1 - (seen + 20 * (1 - _EURASIAN_DRIFT)) / (expected + 20))
+    copies, p = tracks.diploid(panel.rows[common]), panel.frequency[common].astype(np.float32)
+    # The product of the two alleles' departures from the outgroup's frequency.
+    distance = (copies == 2).sum(axis=0) - p @ copies.clip(0) + p**2 @ (copies >= 0)
+    variance = p * (1 - p) @ (copies >= 0)
+    excess = distance - variance / (panel.haplotypes + 1)
+    return np.asarray((excess + 10 * _EURASIAN_DRIFT) / (variance + 10))
 
 
 @dataclass(frozen=True, eq=False)

@@ -91,15 +91,11 @@ class Tracks:
             np.uint8
         )
 
-    def heterozygosity(
-        self, rows: NDArray[np.int64], frequency: NDArray[np.float64]
-    ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-        """By individual: the heterozygous `rows`, and those that their `frequency` promises."""
+    def diploid(self, rows: NDArray[np.int64]) -> NDArray[np.int8]:
+        """`rows` by individuals: their copies, or -1 unless both alleles are known."""
         doses, whole = self.doses[rows], self.mode == kernels.UNPHASED
         first, second = doses[:, ::2], np.where(whole, np.int8(0), doses[:, 1::2])
-        called = (first >= 0) & (second >= 0)
-        chance = (2 * frequency * (1 - frequency)).astype(np.float32)
-        return (called & (first + second == 1)).sum(axis=0), chance @ called
+        return np.where((first >= 0) & (second >= 0), first + second, np.int8(-1))
 
     def tallies(self, edges: NDArray[np.int64], chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
         """By site, the copies and the alleles called, in the tracks `chosen` between `edges`."""
