@@ -3,6 +3,7 @@
     python -m studies.tracts.calibration [--store DIR] [--replicates N]
 
 Middling posteriors are rare, and haplotypes share them, so a history needs hundreds of megabases.
+They come in short pieces, which are quicker to simulate.
 """
 
 from pathlib import Path
@@ -17,13 +18,13 @@ from support.core.parallel import parallel_map
 
 HISTORIES = {name: own for name, own in accuracy.HISTORIES.items() if name != "chr22 map"}
 HISTORIES["two uneven pulses"] = uneven_pulses
-FIRST_SEED = 400
+FIRST_SEED, PIECE = 500, 1_000_000
 
 
 def run(work: tuple[str, int]) -> list[dict[str, object]]:
     """One replicate of one history. With two archaics, the first is also given alone."""
     name, replicate = work
-    whole = genome(HISTORIES[name](), replicate, FIRST_SEED + list(HISTORIES).index(name))
+    whole = genome(HISTORIES[name](), replicate, FIRST_SEED + list(HISTORIES).index(name), PIECE)
     designs = ["none"] + ["first archaic only"] * ("pulses" in name)
     designs += ["no archaic"] * (name in ("paper", "no pulse"))
     key = {"history": name, "replicate": replicate}

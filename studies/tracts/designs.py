@@ -25,6 +25,9 @@ TARGETS, SPARE, OUTGROUP = 20, 12, 50
 ARRAY_SPACING = 2_700
 BINS = 5
 
+CENTROMERE = 26_319_569, 29_419_569
+"""The gap in GRCh37's chromosome 20, over which the map has next to no recombination."""
+
 
 def bottleneck_history() -> History:
     """Eurasians recover from a bottleneck, and Neanderthals split 20,000 generations ago."""
@@ -66,24 +69,38 @@ def joined(pieces: Sequence[Simulation]) -> Simulation:
     )
 
 
-def genome(history: History, replicate: int, seed: int) -> Simulation:
+def genome(history: History, replicate: int, seed: int, piece: int = PIECE) -> Simulation:
     """One replicate for a study's seed: 20 Mb of chromosome 20, with individuals to spare."""
-    numbers = PIECES * (replicate % 3) + np.arange(PIECES)
-    seeds = np.random.default_rng([seed, replicate]).integers(2**31, size=PIECES)
+    pieces = PIECES * PIECE // piece
+    laps = chromosome_20().extent("20").end // (pieces * (piece + APART))
+    starts = 100_000 + (piece + APART) * (pieces * (replicate % laps) + np.arange(pieces))
+    seeds = np.random.default_rng([seed, replicate]).integers(2**31, size=pieces)
     return joined(
         [
             tracts.simulate(
                 history,
-                region=Region("20", start, start + PIECE),
+                region=Region("20", start, start + piece),
                 targets=TARGETS + SPARE,
                 outgroup=88 + 2,
                 genetic_map=chromosome_20(),
                 seed=own,
             )
-            for start, own in zip(
-                (100_000 + (PIECE + APART) * numbers).tolist(), seeds.tolist(), strict=True
-            )
+            for start, own in zip(starts.tolist(), seeds.tolist(), strict=True)
         ]
+    )
+
+
+def _without_centromere(people: Simulation) -> Simulation:
+    """No real genotypes come from there."""
+    genotypes, truth, (start, end) = people.genotypes, people.truth, CENTROMERE
+    sides = (
+        truth.assign(end=truth["end"].clip(upper=start)),
+        truth.assign(start=truth["start"].clip(end)),
+    )
+    return replace(
+        people,
+        genotypes=genotypes.at((genotypes.positions < start) | (genotypes.positions >= end)),
+        table=pd.concat(sides, ignore_index=True).query("start < end"),
     )
 
 
@@ -124,6 +141,7 @@ class Study:
 
 def flawed(whole: Simulation, flaw: str, *, outgroup: int = OUTGROUP, seed: int = 1) -> Study:
     """The targets and outgroup of a `genome`, with a flaw, or several joined by commas."""
+    whole = whole if flaw == "centromere sequenced" else _without_centromere(whole)
     target, spare = whole.target[:TARGETS], whole.target[TARGETS:]
     truth = whole.truth[whole.truth["sample"].isin(target)]
     people = replace(whole, target=target, outgroup=whole.outgroup[:outgroup], table=truth)
@@ -166,7 +184,7 @@ def flawed(whole: Simulation, flaw: str, *, outgroup: int = OUTGROUP, seed: int 
             case "outgroup of 5":
                 people = replace(people, outgroup=whole.outgroup[:5])
             case _:
-                assert one == "none", one
+                assert one in ("none", "centromere sequenced"), one
         people = replace(people, genotypes=genotypes)
     return Study(people, options)
 

@@ -14,7 +14,7 @@ from studies.tracts.designs import bottleneck_history, flawed, genome, store_key
 from support import InputError, datasets, io
 from support.core.parallel import parallel_map
 
-REPLICATES, PATTERN_REPLICATES, SLOW_REPLICATES, SEED = 24, 4, 2, 13
+REPLICATES, PATTERN_REPLICATES, SLOW_REPLICATES, SEED = 36, 4, 2, 14
 
 FORCED = {
     "none": ["csd"],
@@ -32,6 +32,7 @@ FORCED = {
     "5% admixed outgroup": ["csd"],
     "outgroup of 5": [],
     "no archaic": [],
+    "centromere sequenced": [],
 }
 """Each flaw, with the slow models that are forced on it. ``pattern`` is forced on them all."""
 

@@ -2,6 +2,7 @@
 
 import demes
 import numpy as np
+from numpy.typing import NDArray
 
 from support.tracts.calling.history import History, paper_history
 from support.tracts.calling.recipes import PIECE, Recipe
@@ -11,6 +12,8 @@ FIRST_SEED = 2_000_000
 
 _MEGABASES = (0.3, 1, 2, 4, 8, 12, 16, 20, 20, 20, 20, 20)
 """Short genomes teach a network how little a short survey says."""
+
+_TRAITS = 17
 
 _RARE_MEGABASES = 60
 """A genome with next to no tracts is longer than the survey, which may then miss them all."""
@@ -107,3 +110,35 @@ def recipe(number: int) -> Recipe:
     return Recipe(
         history, hotspots, bases // piece, FIRST_SEED + number, piece, 0.3 if usual else 1
     )
+
+
+def traits(genome: Recipe) -> NDArray[np.float64]:
+    """What sets its history apart, mostly as logarithms. All are NaN if it says too little of that.
+
+    It does if it is short, or has next to no tracts.
+    """
+    history, graph = genome.history, genome.history.graph
+    shares = np.array([pulse.proportions[0] for pulse in graph.pulses])
+    if shares.sum() < 0.003 or genome.pieces * genome.piece < 8e6:
+        return np.full(_TRAITS, np.nan)
+    pulse, first, target = graph.pulses[0], history.archaic[0], graph[history.target]
+    split, donor = history.split_time(first, history.outgroup), graph[pulse.sources[0]]
+    positive = [
+        shares.sum(),
+        pulse.time,
+        split,
+        target.start_time,
+        history.mutation_rate,
+        history.recombination_rate,
+        graph[history.outgroup].epochs[0].start_size,
+        graph[history.outgroup].size_at(1_000),
+        target.epochs[0].start_size,
+        target.size_at(800),
+        donor.epochs[0].start_size,
+        donor.size_at(pulse.time),
+        max(history.split_time(first, donor.name), pulse.time),
+        history.age(first) + 2_000,
+        1e-4 + sum(flow.rate for flow in graph.migrations),
+    ]
+    far = sum(pulse.proportions[0] for pulse in graph.pulses if pulse.sources[0] == "Far")
+    return np.append(np.log(positive), [far / shares.sum(), genome.hotspots])

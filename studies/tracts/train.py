@@ -16,16 +16,24 @@ import numpy as np
 import typer
 
 from studies.tracts.histories import recipe
+from support.core.fingerprint import fingerprint
 from support.core.parallel import parallel_map
-from support.tracts.calling import recombination
+from support.tracts.calling import pooling, recombination
 from support.tracts.calling.adjustment import LayerAdjustment
 from support.tracts.calling.exams import Exam, fit_adjustment
 from support.tracts.calling.features import FEATURES
-from support.tracts.calling.lessons import Lesson, flawed, linkage_lesson
+from support.tracts.calling.flawed import flawed
+from support.tracts.calling.history import paper_history
+from support.tracts.calling.lessons import Lesson, linkage_lesson, pooling_lesson
 from support.tracts.calling.network import Network
-from support.tracts.calling.parameters import ship
+from support.tracts.calling.parameters import Parameters, ship
 from support.tracts.calling.recipes import simulated
-from support.tracts.calling.training import fit_recombination, fit_tracts, recipe_lessons
+from support.tracts.calling.training import (
+    fit_pooling,
+    fit_recombination,
+    fit_tracts,
+    recipe_lessons,
+)
 
 KINDS = ("archaic", "no archaic")
 TAUGHT, EXAMINED, STEPS = 3_600, 8_000, 130_000
@@ -100,13 +108,33 @@ def adjustments(
     return {kind: fit_adjustment(networks[kind], own[kind], seed=0) for kind in KINDS}
 
 
+def _pooling_lesson(parameters: Parameters, number: int) -> Lesson | None:
+    own, rng = recipe(number), np.random.default_rng([number, 8])
+    people, known = simulated(own)
+    made = pooling_lesson(flawed(people, rng, own.rough, several=True), known, parameters, rng)
+    return made.thinned(_MOST_WINDOWS, rng) if made else None
+
+
+def pooling_network(store: Path, parameters: Parameters, numbers: range, jobs: int) -> Network:
+    """The network that pools what the `parameters` make of several archaics."""
+    work = partial(_pooling_lesson, parameters)
+    made = parallel_map(work, numbers, jobs=jobs, store=store, key=fingerprint(parameters))
+    start = Network.untrained(pooling.FEATURES, 0, 1, seed=0)
+    return fit_pooling(start, [one for one in made if one], steps=4_000, rate=3e-3, seed=0)
+
+
 def main(
     store: Path, taught: int = TAUGHT, examined: int = EXAMINED, steps: int = STEPS, jobs: int = 0
 ) -> None:
     """Train on `taught` genomes of up to 20 Mb, and adjust on `examined` others."""
     networks = tract_networks(store, taught, steps, jobs)
     networks["recombination"] = recombination_network(store, jobs)
-    ship(networks, adjustments(store, networks, range(taught, taught + examined), jobs))
+    fitted = adjustments(store, networks, range(taught, last := taught + examined), jobs)
+    parameters, usual = (
+        Parameters(paper_history(), networks, fitted),
+        range(last | 1, last + examined // 8, 2),
+    )
+    ship(networks | {"pooling": pooling_network(store, parameters, usual, jobs)}, fitted)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ _ENOUGH_BY_PERSON = 10_000_000
 """On fewer, one tract could make a target look unlike the others. More are surveyed then."""
 
 _BLOCK = 100_000
-_KIN, _SAME = 0.4, 0.9
+_KIN, _SAME, _NO_DRIFT = 0.4, 0.9, 0.03
 _OUTBRED, _INBRED = 0.7, 0.175
 """Shares of the outgroup's heterozygosity: too much for any archaic, and little for a human."""
 
@@ -107,10 +107,11 @@ def inspect(
     sampled, carriers = (laid, panels, choose_fellows(people, DECODED * laid.breadth)), []
     if model != "csd" and surveys[fullest].bases >= _ENOUGH_BY_PERSON:
         references = outgroup, groups[fullest]
+        checks.append(_drift(surveys[fullest]))
         carriers = find_carriers(source, laid, surveys[fullest], people, target, references)
     if carriers:
         message = (
-            f"Most targets have next to no tracts, so the {len(carriers)} who have many are "
+            f"Most targets have next to no tracts, so the {len(carriers)} who stand out are "
             f"called apart: {few(carriers, most=20)}."
         )
         checks.append(Check("carriers", len(carriers), "adapted", message))
@@ -266,6 +267,14 @@ def _archaic(
     if complete:
         found += f", and {least:.1f} times as many alleles that the outgroup lacks as a target has"
     yield Check(f"archaic {name}", least, "passed", f"{found}.")
+
+
+def _drift(survey: Survey) -> Check:
+    found = f"The targets' drift from the outgroup is {survey.drift:.2f}"
+    if survey.drift > _NO_DRIFT:
+        return Check("drift", survey.drift, "passed", f"{found}.")
+    message = f"{found}. They are of its own kind, so few tracts are expected that it lacks."
+    return Check("drift", survey.drift, "adapted", message)
 
 
 def _check_rare_alleles(panel: Panel, tracks: Tracks) -> None:

@@ -11,11 +11,15 @@ from support.core.genotypes import Genotypes, GenotypeSource
 from support.tracts.calling.classes import flips
 from support.tracts.calling.panel import Panel
 from support.tracts.calling.screening import strong_shares
-from support.tracts.calling.survey import Sample, Survey
+from support.tracts.calling.survey import Sample, Survey, drifts
 from support.tracts.calling.tracks import Tracks
 
 _FEW, _MANY = 0.01, 0.015
 """Shares of the sequence that are strongly suspected. A Eurasian has 0.02 or more."""
+
+_LITTLE, _MUCH = 0.1, 0.15
+"""Drift from the outgroup. On 20 Mb, a Eurasian has 0.25 and one of its own people 0, give or take
+0.04."""
 
 _BATCH = 200
 
@@ -30,20 +34,23 @@ def find_carriers(
 ) -> list[str]:
     """The targets with many suspects, and over twice as many as most of those `surveyed`.
 
-    The `references` are the outgroup and one archaic population.
+    The `references` are the outgroup and one archaic population. With none, or on an array, the
+    screen suspects too much to tell. Drift from the outgroup then takes the place of suspects.
     """
     outgroup, archaic = references
-    if not archaic or survey.ascertainment == "array" or survey.pulse.strong >= _FEW:
+    screened = bool(archaic) and survey.ascertainment != "array"
+    if survey.pulse.strong >= _FEW if screened else survey.drift >= _LITTLE:
         return []
 
-    def shares(genotypes: Genotypes, people: Sequence[str]) -> dict[str, float]:
+    def scores(genotypes: Genotypes, people: Sequence[str]) -> dict[str, float]:
         panel = Panel(genotypes, outgroup, archaic)
-        own = strong_shares(panel, Tracks.of(genotypes, people, flips([panel])), survey)
+        tracks = Tracks.of(genotypes, people, flips([panel]))
+        own = strong_shares(panel, tracks, survey) if screened else drifts(panel, tracks)
         return dict(zip(people, own.tolist(), strict=True))
 
-    found, rest = shares(sample.genotypes, surveyed), sorted({*target} - {*surveyed})
-    least = max(_MANY, 2 * np.quantile(list(found.values()), 0.75))
+    found, rest = scores(sample.genotypes, surveyed), sorted({*target} - {*surveyed})
+    least = max(_MANY if screened else _MUCH, 2 * np.quantile(list(found.values()), 0.75))
     for batch in (rest[i : i + _BATCH] for i in range(0, len(rest), _BATCH)):
         people = [*batch, *outgroup, *archaic]
-        found |= shares(sample.again(source, people).genotypes, batch)
-    return sorted(name for name, share in found.items() if share > least)
+        found |= scores(sample.again(source, people).genotypes, batch)
+    return sorted(name for name, score in found.items() if score > least)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from support.core.errors import InputError
@@ -21,6 +22,7 @@ from support.tracts.calling.history import History
 from support.tracts.calling.network import Network
 from support.tracts.calling.panel import Panel
 from support.tracts.calling.parameters import Parameters
+from support.tracts.calling.pooling import Pool, resemblance
 from support.tracts.calling.recombination import Rates, covers
 from support.tracts.calling.screening import variable_edges
 from support.tracts.calling.survey import Sample, Survey, in_file_order
@@ -49,6 +51,8 @@ class Job:
     """By archaic population, or under an empty name."""
     networks: Mapping[str, Network] = field(default_factory=dict)
     """Likewise, the network that has been fitted to each survey."""
+    resemblance: NDArray[np.float32] | None = None
+    """That of the archaic populations, if there are several."""
     constant: bool = False
     """Whether to take the history's rate of recombination where there is no map."""
     fellows: Sequence[str] = ()
@@ -110,9 +114,17 @@ def call_chunk(job: Job, work: tuple[Region, Sequence[str]]) -> Found:
         rows,
         morgans=along,
     )
-    posteriors = Posteriors.pooled(several, highest=job.model == "csd")
-    found.add_batch(data, posteriors, inside, job.wanted, job.peak)
+    found.add_batch(data, _pooled(job, several), inside, job.wanted, job.peak)
     return found
+
+
+def _pooled(job: Job, several: Sequence[Posteriors]) -> Posteriors:
+    if len(several) == 1:
+        return several[0]
+    if job.model == "csd":
+        return Pool.of(several).highest()
+    assert job.resemblance is not None
+    return Pool.of(several).heeded().pooled(job.parameters.networks["pooling"], job.resemblance)
 
 
 def adjusted(job: Job, sample: Sample, panels: Mapping[str, Panel], decoded: list[str]) -> Job:
@@ -130,7 +142,9 @@ def adjusted(job: Job, sample: Sample, panels: Mapping[str, Panel], decoded: lis
         with threadpool_limits(1):  # So that the weights are the same on any number of cores.
             for name, scene in _scenes(job, usable, tracks, outgroup, phased, laid):
                 networks[name] = adjustment.to(network, scene)
-    return replace(job, networks=networks, parameters=replace(job.parameters, adjustments={}))
+    alike = resemblance(panels.values(), job.surveys.values()) if len(panels) > 1 else None
+    parameters = replace(job.parameters, adjustments={})
+    return replace(job, networks=networks, resemblance=alike, parameters=parameters)
 
 
 def _is_phased(outgroup: Tracks, panels: Mapping[str, Panel]) -> bool:

@@ -14,7 +14,6 @@ from support.core.intervals import Intervals
 from support.core.regions import WHOLE_CONTIG
 from support.core.result import Check
 from support.tracts.calling import _cohort_kernels as kernels
-from support.tracts.calling.network import logistic
 from support.tracts.calling.panel import Panel
 from support.tracts.calling.tracks import stacked
 from support.tracts.calling.windows import Windows
@@ -88,28 +87,6 @@ class Posteriors:
     """The probability that both of a person's copies are archaic."""
     lineage: Floats
     """The probability that a tract here is of the archaic's own lineage, and not of a sister's."""
-
-    @classmethod
-    def pooled(cls, several: Sequence["Posteriors"], *, highest: bool) -> "Posteriors":
-        """Those against several archaics as one: the `highest`, or else a mean of the log odds.
-
-        It is weighted by lineage, since the archaic that is nearest to a tract tells most about it.
-        """
-        if len(several) == 1:
-            return several[0]
-        starts = np.concatenate([one.starts for one in several])
-        order = starts.argsort(kind="stable")
-        firsts = np.flatnonzero(np.diff(starts[order], prepend=-1))
-        values = np.hstack([[one.posterior, one.doubled, one.lineage] for one in several])[:, order]
-        pooled = np.maximum.reduceat(values, firsts, axis=1)
-        if not highest:
-            one, doubled, weights = values[0], values[1], values[2] + np.float32(0.01)
-            parts = np.array([np.log((one + 1e-4) / (1.0001 - one)), doubled / one.clip(1e-12)])
-            sums = np.add.reduceat(parts * weights, firsts, axis=1)
-            odds, second = sums / np.add.reduceat(weights, firsts)
-            pooled[0] = logistic(odds)
-            pooled[1] = pooled[0] * second
-        return cls(several[0].width, starts[order][firsts], *pooled)
 
     def above(self, threshold: float, peak: float) -> Intervals:
         """The stretches whose posterior exceeds `threshold` throughout, and `peak` somewhere."""

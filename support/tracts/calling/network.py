@@ -11,6 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from support.tracts.calling._network_kernels import WIDTH, advance, recur, recur_gradient
 from support.tracts.calling.descent import descend
@@ -98,16 +99,18 @@ class Network:
             for k, part in ((_GATE, of_gate), (_INPUT, of_input), (_DIRECT, of_change)):
                 of_layers[layer, k] = hidden.T @ part
                 error += part @ weights[k].T
-        return Network(features.T @ (error * (kept[0][0] > 0)), of_layers, of_biases, of_exit)
+        first = kept[0][0] if kept else last
+        return Network(features.T @ (error * (first > 0)), of_layers, of_biases, of_exit)
 
     def fit(self, batches: Iterator[Batch], *, steps: int, learning_rate: float) -> "Network":
         """A trained copy."""
         trained = Network(*(values.copy() for values in vars(self).values()))
-        descend(
-            vars(trained),
-            lambda: vars(trained.gradients(next(batches))),
-            steps=steps,
-            learning_rate=learning_rate,
-            square=["layers"],
-        )
+        with threadpool_limits(1):  # So that the weights are the same on any number of cores.
+            descend(
+                vars(trained),
+                lambda: vars(trained.gradients(next(batches))),
+                steps=steps,
+                learning_rate=learning_rate,
+                square=["layers"],
+            )
         return trained

@@ -23,8 +23,8 @@ class Parameters:
     history : History
         The history for which they were trained.
     networks : dict
-        The networks that call tracts with an archaic genome and with none, and the one that
-        estimates recombination rates.
+        The networks that call tracts with an archaic genome and with none, the one that
+        estimates recombination rates, and the one that pools several archaics.
     adjustments : dict
         What fits the first two to the data at hand. Networks trained for one history need none.
     """

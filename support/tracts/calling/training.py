@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from support.core.errors import InputError
 from support.core.parallel import Progress, parallel_map
+from support.tracts.calling.flawed import flawed
 from support.tracts.calling.history import HistoryLike, as_history
-from support.tracts.calling.lessons import Lesson, flawed, tract_lessons, unpacked
+from support.tracts.calling.lessons import Lesson, tract_lessons, unpacked
 from support.tracts.calling.network import Batch, Network, logistic
 from support.tracts.calling.parameters import Parameters, shipped_parameters
 from support.tracts.calling.recipes import PIECE, Recipe, simulated
@@ -102,9 +102,7 @@ def fit_tracts(
         error[:, 2:] += (copy - 1) * (error[:, 2:] + answers[:, 2:])
         return np.asarray(error * _HEEDED / _BATCH_WINDOWS, dtype=np.float32)
 
-    with threadpool_limits(1):
-        batches = _batches(lessons, of_logits, seed)
-        return network.fit(batches, steps=steps, learning_rate=rate)
+    return network.fit(_batches(lessons, of_logits, seed), steps=steps, learning_rate=rate)
 
 
 def fit_recombination(
@@ -116,9 +114,18 @@ def fit_recombination(
         root = np.exp(logs.clip(-8, 6) / 2)
         return np.asarray((root - answers / root) / _BATCH_WINDOWS)
 
-    with threadpool_limits(1):
-        batches = _batches(lessons, of_logs, seed)
-        return network.fit(batches, steps=steps, learning_rate=rate)
+    return network.fit(_batches(lessons, of_logs, seed), steps=steps, learning_rate=rate)
+
+
+def fit_pooling(
+    network: Network, lessons: Sequence[Lesson], *, steps: int, rate: float, seed: int
+) -> Network:
+    """Minimise the log loss of the mean log odds, with the network's output added."""
+
+    def of_changes(answers: Floats, changes: Floats) -> Floats:
+        return np.asarray((logistic(answers[:, 1:] + changes) - answers[:, :1]) / _BATCH_WINDOWS)
+
+    return network.fit(_batches(lessons, of_changes, seed), steps=steps, learning_rate=rate)
 
 
 def _batches(
