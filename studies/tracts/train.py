@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from studies.tracts.histories import recipe
+from studies.tracts.histories import recipe, traits
 from support.core.fingerprint import fingerprint
 from support.core.parallel import parallel_map
 from support.tracts.calling import pooling, recombination
@@ -103,9 +103,13 @@ def adjustments(
     store: Path, networks: dict[str, Network], numbers: range, jobs: int
 ) -> dict[str, LayerAdjustment]:
     """What fits each network to the data at hand."""
-    taken = list(exams(store, networks, numbers, jobs))
-    own = {kind: [one[kind] for one in taken if kind in one] for kind in KINDS}
-    return {kind: fit_adjustment(networks[kind], own[kind], seed=0) for kind in KINDS}
+    taken, fitted = list(exams(store, networks, numbers, jobs)), {}
+    histories = np.array([traits(recipe(number)) for number in numbers])
+    for kind in KINDS:
+        own = [i for i, one in enumerate(taken) if kind in one]
+        sat = [taken[i][kind] for i in own]
+        fitted[kind] = fit_adjustment(networks[kind], sat, histories[own], seed=0)
+    return fitted
 
 
 def _pooling_lesson(parameters: Parameters, number: int) -> Lesson | None:

@@ -147,10 +147,9 @@ def _to_digits(table: pd.DataFrame) -> pd.DataFrame:
 
 def _rounded(column: pd.Series) -> pd.Series:
     """Numbers too large for `_DIGITS` figures keep their whole part, since they may be counts."""
-    return column.map(
-        lambda value: float(f"{value:.{_DIGITS}g}" if abs(value) < 10**_DIGITS else f"{value:.0f}"),
-        na_action="ignore",
-    )
+    codes, values = pd.factorize(column.to_numpy(float, na_value=np.nan), use_na_sentinel=False)
+    texts = (f"{x:.{_DIGITS}g}" if abs(x) < 10**_DIGITS else f"{x:.0f}" for x in values.tolist())
+    return pd.Series(np.array(list(map(float, texts)))[codes], column.index)
 
 
 def _plain(value: object) -> object:

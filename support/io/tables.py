@@ -241,13 +241,16 @@ def _cells(
 ) -> Iterator[pd.DataFrame]:
     """The rows that are not blank, split at `mark`."""
     if mark == b" ":
-        widths = [len(line.split()) for line in BytesIO(data)]
+        widths = np.array([len(line.split()) for line in BytesIO(data)])
     else:
-        widths = [1 + line.count(mark) for line in BytesIO(data)]
-    width = max(widths)
+        letters = np.frombuffer(data.removesuffix(b"\n") + b"\n", np.uint8)
+        marks, ends = (np.flatnonzero(letters == ord(x)) for x in (mark, b"\n"))
+        widths = 1 + np.diff(marks.searchsorted(ends), prepend=0)
+        del letters, marks, ends
+    width = int(widths.max())
     if width * len(widths) > 10**6 + 20 * len(data):  # Every row would be padded to this width.
         raise InputError(
-            f"{path}, line {skipped + 1 + widths.index(width)}: there are {width:,} fields, far "
+            f"{path}, line {skipped + 1 + widths.argmax()}: there are {width:,} fields, far "
             "more than on the other lines. Put one row on each line."
         )
     del widths

@@ -169,9 +169,10 @@ def _scenes(
     fellows = Tracks.of(panels[names[0]].genotypes, job.fellows, flips(panels.values()))
     copying = job.model != "pattern" and phased_outgroup
     edges = variable_edges(panels.values(), min(one.window for one in job.surveys.values()))
+    seen = panels[names[0]], tracks, fellows, outgroup, job.surveys[names[0]]
+    first = Scene(*seen, edges, rates, copying)
     for name in names:
-        seen = panels[name], tracks, fellows, outgroup, job.surveys[name]
-        yield name, Scene(*seen, edges, rates, copying)
+        yield name, first.beside(panels[name], job.surveys[name])
 
 
 def _choices(

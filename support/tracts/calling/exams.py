@@ -17,6 +17,7 @@ Floats = NDArray[np.float32]
 _WINDOWS = 512
 _UNITS, _RANK, _BATCH, _EPOCHS, _FITS = 32, 4, 32, 20, 4
 _DECAY, _NOISE = np.float32(0.0015), np.float32(0.08)
+_ANCHORING, _FORGETTING = np.float32(12), np.float32(0.01)
 
 _LEAST_DOUBT = 600
 """Windows err together, so genomes count about equally, unless they have less doubt than this."""
@@ -58,8 +59,15 @@ class Exam:
         )
 
 
-def fit_adjustment(network: Network, exams: Sequence[Exam], *, seed: int) -> LayerAdjustment:
-    """Minimise the log loss of a copy, and that of its lineage. Several fits are averaged."""
+def fit_adjustment(
+    network: Network, exams: Sequence[Exam], traits: NDArray[np.float64], *, seed: int
+) -> LayerAdjustment:
+    """Minimise the log loss of a copy, and that of its lineage. Several fits are averaged.
+
+    That alone is right on average over the histories, but takes each for more usual than it is. So
+    errors that go with the `traits` of an exam's history count extra, as in anchor regression
+    (Rothenhäusler et al. 2021). The traits are exams by numbers, with NaN where they do not count.
+    """
     summaries, answers, weights, doubts = (
         np.array([getattr(one, name) for one in exams], np.float32)
         for name in ("summary", "answers", "weights", "doubt")
@@ -68,14 +76,16 @@ def fit_adjustment(network: Network, exams: Sequence[Exam], *, seed: int) -> Lay
     centre, scale = summaries.mean(axis=0), summaries.std(axis=0) + 1e-3
     shares = 1 / (doubts + _LEAST_DOUBT)
     weights *= (shares / np.mean(shares * doubts))[:, None]
+    anchors = _anchors(traits, shares * doubts / np.mean(shares * doubts))
     copy = answers[:, :, :2].mean(axis=2)
     lineage = answers[:, :, 4] / copy.clip(1e-3)
     entries, exits, bias = [], [], np.zeros_like(network.exit)
-    for outputs, right, heeded in (([0, 1], copy, weights), ([4], lineage, weights * copy / 10)):
+    tasks = ([0, 1], copy, weights, anchors), ([4], lineage, weights * copy / 10, anchors[:, :0])
+    for outputs, right, heeded, held in tasks:
         basis = _basis(network.exit[:, outputs].mean(axis=1), hidden, heeded)
         seen, moved = hidden @ basis[:-1] + basis[-1], np.eye(5, dtype=np.float32)[outputs].sum(0)
         for _ in range(_FITS):
-            entry, changes = _fit((summaries - centre) / scale, seen, right, heeded, rng)
+            entry, changes = _fit((summaries - centre) / scale, seen, right, heeded, held, rng)
             slopes = entry[:-1] / scale[:, None]
             entries.append(np.vstack([slopes, entry[-1] - centre @ slopes]))
             added = (changes @ basis.T)[:, :, None] * moved / _FITS
@@ -83,6 +93,17 @@ def fit_adjustment(network: Network, exams: Sequence[Exam], *, seed: int) -> Lay
             bias += added[-1]
     usual = np.quantile(summaries, [0.001, 0.999], axis=0).astype(np.float32)
     return LayerAdjustment(usual, np.hstack(entries), np.concatenate([*exits, bias[None]]))
+
+
+def _anchors(traits: NDArray[np.float64], weights: Floats) -> Floats:
+    """The `traits` and a constant, whitened, and 0 for the exams that have none."""
+    counted = np.isfinite(traits).all(axis=1)
+    own, weights = traits[counted], weights[counted]
+    own = np.column_stack([(own - own.mean(axis=0)) / (own.std(axis=0) + 1e-9), np.ones(len(own))])
+    variances, axes = np.linalg.eigh(own.T * weights @ own / len(traits))
+    anchors = np.zeros((len(traits), own.shape[1]), np.float32)
+    anchors[counted] = own @ axes / np.sqrt(variances + 0.01)
+    return anchors
 
 
 def _basis(last: Floats, hidden: Floats, weights: Floats) -> Floats:
@@ -97,7 +118,12 @@ def _basis(last: Floats, hidden: Floats, weights: Floats) -> Floats:
 
 
 def _fit(
-    summaries: Floats, seen: Floats, right: Floats, weights: Floats, rng: np.random.Generator
+    summaries: Floats,
+    seen: Floats,
+    right: Floats,
+    weights: Floats,
+    anchors: Floats,
+    rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """The weights into the units, and what each unit and a bias add in the basis that is `seen`.
 
@@ -114,6 +140,7 @@ def _fit(
     }
     own = {name: values.astype(np.float32) for name, values in drawn.items()}
     entry, offsets, mix, ways, bias = own.values()
+    trend = np.zeros(anchors.shape[1], np.float32)
 
     def gradients() -> dict[str, Floats]:
         chosen = rng.integers(count, size=_BATCH)
@@ -121,7 +148,11 @@ def _fit(
         units, windows = np.tanh(noisy @ entry + offsets), seen[chosen]
         change = units @ mix @ ways + bias
         logits = 2 * windows[:, :, 1] + (windows @ change[:, :, None])[:, :, 0]
-        error = (logistic(logits) - right[chosen]) * weights[chosen] / _BATCH
+        chance, counted, own_anchors = logistic(logits), weights[chosen] / _BATCH, anchors[chosen]
+        error, doubt = (chance - right[chosen]) * counted, chance * (1 - chance)
+        # A running mean of how the error in middling windows goes with the anchors.
+        trend[:] += _FORGETTING * ((4 * doubt * error).sum(axis=1) @ own_anchors - trend)
+        error += _ANCHORING * (own_anchors @ trend)[:, None] * doubt * counted
         of_change = (error[:, None] @ windows)[:, 0]
         of_units = of_change @ ways.T @ mix.T * (1 - units**2)
         return {

@@ -70,10 +70,18 @@ class Scene:
     rates: Rates
     copying: bool
     """Whether to copy phased tracks from the outgroup, which is then phased, and the fellows."""
+    measured: NDArray[np.float64] | None = None
+    """The `morgans`, if another scene has found them."""
+
+    def beside(self, panel: Panel, survey: Survey) -> "Scene":
+        """The same tracks and windows, with another archaic population."""
+        return replace(self, panel=panel, survey=survey, measured=self.morgans)
 
     @cached_property
     def morgans(self) -> NDArray[np.float64]:
         """Each window's genetic length."""
+        if self.measured is not None:
+            return self.measured
         return window_morgans(self.rates, self.panel, self.outgroup, self.edges)
 
     @cached_property

@@ -163,10 +163,10 @@ def pooling_lesson(
     scenes = list(_scenes(people, people.archaic, known, rates, rng).values())
     if len(scenes) < 2:
         return None
-    edges, copying = scenes[0].edges, scenes[0].copying
+    edges = scenes[0].edges
     several = [
         network_posteriors(scene, adjustment.to(network, scene), people.region, whole=True)
-        for scene in (replace(one, edges=edges, copying=copying) for one in scenes)
+        for scene in (scenes[0].beside(one.panel, one.survey) for one in scenes)
     ]
     pool = Pool.of(several).heeded()
     if not len(pool.starts):

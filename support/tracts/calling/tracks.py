@@ -51,8 +51,8 @@ class Tracks:
         pairs = np.ascontiguousarray(genotypes.calls).view(np.int16).reshape(genotypes.phased.shape)
         phased, start, at = np.ascontiguousarray(genotypes.phased), people[0], genotypes.positions
         if (np.diff(people) != 1).any():
-            pairs, phased = kernels.columns_of(pairs, people), kernels.columns_of(phased, people)
-            start = 0
+            pairs, start = kernels.columns_of(pairs, people), 0
+            phased = phased if phased.all() else kernels.columns_of(phased, people)
         counts = kernels.phase_counts(pairs.view(np.int8), phased, start, len(people))
         mixed, doubtful, single, bare = counts
         pairs = pairs.copy() if single.any() else pairs

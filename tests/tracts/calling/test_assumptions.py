@@ -10,7 +10,11 @@ from scipy.stats import spearmanr
 from studies.tracts import designs
 from support import GeneticMap, InputError, Region, datasets, flaws, io, tracts
 from support.core.genotypes import MISSING
+from support.tracts.calling.classes import flips
 from support.tracts.calling.fellows import choose_fellows
+from support.tracts.calling.panel import Panel
+from support.tracts.calling.survey import drifts
+from support.tracts.calling.tracks import Tracks
 
 REGION = Region("20", 10_000_000, 14_000_000)
 
@@ -204,6 +208,55 @@ def test_the_one_carrier_of_a_cohort_is_found_though_no_fellow(megabases, pulse)
     assert set(calls.ancestry["sample"]) == set(target)
     if megabases == 20:
         assert check(calls, "carriers").message.endswith("apart: Eurasian_0.")
+
+
+@pytest.fixture(scope="module")
+def genome():
+    return designs.genome(designs.bottleneck_history(), 0, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flaw", ["no archaic", "array"])
+def test_a_eurasian_among_africans_is_called_as_if_alone(genome, flaw):
+    study, africans = designs.flawed(genome, flaw), genome.outgroup[50:]
+    alone, among = (study.call(target=["Eurasian_0", *others]) for others in ([], africans))
+    assert check(among, "carriers").message.endswith("apart: Eurasian_0.")
+    assert check(among, "drift").outcome == "adapted"
+    assert check(alone, "drift").outcome == "passed"
+    assert len(alone.table)
+    own = among.table.query("sample == 'Eurasian_0'")
+    assert own.to_numpy().tolist() == alone.table.to_numpy().tolist()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flaw", ["none", "array", "unphased"])
+def test_drift_is_the_chance_to_have_coalesced_since_the_split(genome, flaw):
+    people = designs.flawed(genome, flaw).people
+    panel = Panel(people.genotypes, people.outgroup, [])
+    # Common alleles are old, so to first order the two populations' drifts add up.
+    apart = 1 - np.exp(-500 / 4_000 - 2_000 / 20_000 - 2_500 / 26_000)
+    for names, expected in ((people.target, apart), (genome.outgroup[50:], 0)):
+        found = drifts(panel, Tracks.of(people.genotypes, names, flips([panel])))
+        assert found.mean() == pytest.approx(expected, abs=found.std())
+
+
+@pytest.mark.slow
+def test_a_rare_tract_is_found_though_the_survey_sees_none(genome, tmp_path):
+    """Only the longest tract is left, in one haplotype, and on X, which is not surveyed."""
+    truth, genotypes = genome.truth, genome.genotypes
+    tract = truth.loc[[(truth["end"] - truth["start"]).idxmax()]].iloc[0]
+    inside = (genotypes.positions >= tract["start"]) & (genotypes.positions < tract["end"])
+    calls, people = genotypes.calls.copy(), genotypes.samples.index
+    target = genome.outgroup[50:70]
+    calls[inside, people(target[0]), 0] = calls[
+        inside, people(tract["sample"]), int(tract["haplotype"])
+    ]
+    both = [tmp_path / "20.vcf.gz", tmp_path / "X.vcf.gz"]
+    io.write_vcf(genotypes, both[0])
+    io.write_vcf(replace(genotypes, contig="X", calls=calls), both[1])
+    found = tracts.call(both, target=target, outgroup=genome.outgroup[:50], archaic=genome.archaic)
+    right = tract.to_frame().T.assign(chrom="X", sample=target[0], haplotype="0")
+    assert tracts.score(found.table, right.astype({"start": int, "end": int})).f1 > 0.8
 
 
 def test_the_sequence_examined_is_each_persons_own(people):

@@ -28,10 +28,11 @@ def test_forward_backward_equals_the_sum_over_all_paths():
     np.testing.assert_allclose(found, expected / expected.sum(axis=1, keepdims=True), atol=1e-6)
 
 
-def test_gradients_equal_finite_differences():
+@pytest.mark.parametrize("layers", [0, 2])
+def test_gradients_equal_finite_differences(layers):
     rng, bounds = np.random.default_rng(3), np.array([0, 25, 26, 60])
     x, weight = (rng.normal(size=(60, n)).astype(np.float32) for n in (5, 2))
-    network = Network.untrained(5, 2, 2, seed=0)
+    network = Network.untrained(5, layers, 2, seed=0)
     gradients = network.gradients((x, bounds, lambda _: weight))
     for name, values in vars(network).items():
         step, losses = 1e-4 * rng.normal(size=values.shape).astype(np.float32), []
@@ -76,7 +77,7 @@ def test_an_exams_windows_stand_for_all_of_them():
     answers = (rng.random((20_000, 1)) < 0.1).repeat(5, axis=1).astype(np.float16)
     lengths, repeats = np.full(200, 100), rng.integers(1, 9, 200)
     context = np.ones(FEATURES - SHARED, np.float32)
-    lesson = Lesson(packed, context, answers, lengths, repeats, repeats, 1e5)
+    lesson = Lesson(packed, context, answers, lengths, repeats, repeats, np.float32([1e5]))
     counted = repeats.repeat(100) * (unpacked(packed, context)[:, SEEN] > 0)
     exams = [Exam.of(network, lesson, rng) for _ in range(20)]
     for right, found in [
@@ -103,13 +104,40 @@ def test_an_adjustment_learns_how_the_odds_depend_on_the_summary():
         answers = logistic(true_logits(summary, hidden))
         answers[:, 4] *= answers[:, :2].mean(axis=1)
         exams.append(Exam(summary, hidden, answers, np.full(128, 100, np.float32), 2_000))
-    adjustment = fit_adjustment(network, exams, seed=0)
+    adjustment = fit_adjustment(network, exams, rng.normal(size=(600, 1)), seed=0)
     for summary in np.float32([[3, 5, 6], [7, 4, 5]]):
         found, right = (
             adjustment.applied(network, summary).outputs(hidden),
             true_logits(summary, hidden),
         )
         np.testing.assert_allclose((found - right).mean(axis=0), 0, atol=0.25)  # Of a shift of 1.
+
+
+def test_an_adjustment_is_right_for_an_unusual_history_though_its_summary_is_noisy():
+    """The log loss alone would give half the true shift, since half the summary is noise."""
+    rng, network = np.random.default_rng(7), Network.untrained(5, 1, 5, seed=0)
+    network.exit[:] = 0
+    network.exit[0] = 1
+    shifts, exams = rng.normal(0, 0.5, (2_000, 1)), []
+    for shift in shifts:
+        hidden = rng.normal(size=(32, 48)).astype(np.float32)
+        answers, summary = logistic(network.outputs(hidden) + shift), rng.normal(shift, 0.5)
+        exams.append(Exam(summary, hidden, answers, np.full(32, 300, np.float32), 2_000))
+    adjustment = fit_adjustment(network, exams, shifts, seed=0)
+    found = [
+        adjustment.applied(network, x).outputs(hidden)[:, 0].mean()
+        for x in np.float32([[-0.5], [0.5]])
+    ]
+    assert abs(found[1] - found[0] - 1) < abs(found[1] - found[0] - 0.5)
+
+
+def test_genotypes_are_standardized_by_person_whatever_their_phase():
+    doses = np.int8([[9, 9, 9, 9, 9, 9], [1, 1, 2, -1, -1, 0]])  # The second person is unphased.
+    found = kernels.standardized(
+        doses, np.int8([1, 1, 2, 1, 1, 1]), np.array([1]), np.float32([0.25])
+    )
+    expected = np.array([2 - 0.5, 2 - 0.5, 0 - 0.25])
+    np.testing.assert_allclose(found[0], expected / np.linalg.norm(expected), rtol=1e-5)
 
 
 def test_the_surveys_pieces_keep_their_genetic_lengths():
