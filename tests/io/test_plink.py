@@ -109,7 +109,7 @@ def test_a_fam_that_lost_a_row_is_refused(tmp_path):
 def test_the_header_of_a_pgen_can_make_ref_provisional(tmp_path, provisional):
     with pgenlib.PgenWriter(bytes(tmp_path / "p.pgen"), 2, 1, provisional) as writer:
         writer.append_biallelic(np.array([1, 2], dtype=np.int8))
-    (tmp_path / "p.pvar").write_text("#CHROM POS ID REF ALT FILTER\n1 5 . A C PASS;GENOTYPED\n")
+    (tmp_path / "p.pvar").write_text("#CHROM POS ID REF ALT FILTER\n1 5 . A C Pass;Genotyped\n")
     (tmp_path / "p.psam").write_text("#IID\na\nb\n")
     snps = open_plink(tmp_path / "p").snps
     assert ("provisional" in snps, snps.failed[0]) == (provisional, "")

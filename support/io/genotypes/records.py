@@ -105,7 +105,7 @@ def failed_filter(text: str | None) -> str:
 
     Imputation programs write ``PASS;GENOTYPED``, or such a label alone, for a sound record.
     """
-    labels = set((text or "").split(";"))
+    labels = set((text or "").upper().split(";"))
     return "" if "PASS" in labels or labels <= _NO_FAILURE else text or ""
 
 

@@ -73,7 +73,10 @@ def call_chunk(job: Job, work: tuple[Region, Sequence[str]]) -> Found:
     everyone = {*people, *job.fellows, *job.outgroup, *ancients}
     genotypes = job.source.read(flanked, in_file_order(job.source, everyone))
     groups: Mapping[str, Sequence[str]] = job.archaic or {"": []}
-    panels = {name: Panel(genotypes, job.outgroup, names) for name, names in groups.items()}
+    panels = {
+        name: Panel(genotypes, job.outgroup, names, job.surveys[name].longest_run)
+        for name, names in groups.items()
+    }
     inside = Intervals(np.array([core.start]), np.array([core.end]))
     found = Found.counting(genotypes, panels, inside)
 

@@ -161,13 +161,17 @@ class Found:
         cls, genotypes: Genotypes, panels: Mapping[str, Panel], inside: Intervals
     ) -> "Found":
         """No tracts yet, but the numbers of the records `inside`."""
-        found, used = cls(), np.zeros(len(genotypes.positions), dtype=bool)
+        found, (used, filled) = cls(), np.zeros((2, len(genotypes.positions)), dtype=bool)
         here = inside.contains(genotypes.positions)
         for name, panel in panels.items():
-            used[panel.rows] = True
+            used[panel.rows], filled[panel.unsequenced] = True, True
             found.common[name] = int(np.count_nonzero(here[panel.rows] & (panel.frequency >= 0.05)))
-        lost = "missing in the archaic genomes or in most of the outgroup"
-        found.records.update({"": int((here & used).sum()), lost: int((here & ~used).sum())})
+        fates = {
+            "": used,
+            "missing in the archaic genomes or in most of the outgroup": ~used & ~filled,
+            "in long stretches where the outgroup never varies, as if it was not sequenced": filled,
+        }
+        found.records.update({fate: int((here & own).sum()) for fate, own in fates.items()})
         for fate, at in genotypes.left_out.items():
             found.records[fate] += int(inside.contains(at).sum())
         return found

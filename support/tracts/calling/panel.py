@@ -21,12 +21,38 @@ PseudoHaplotype = Literal["ancestral", "derived", "random"]
 LONGEST_DESERT = 20_000
 """A longer stretch with no usable variable site is a gap in the data, and is never called."""
 
+_UNSEQUENCED, _SPACINGS = 50_000, 100
+"""An outgroup that does not vary for so many bases, and for so many times the median spacing of
+its variants, was not sequenced there."""
+
+
+def _longest_run(variants: NDArray[np.int64]) -> float:
+    if len(variants) <= _SPACINGS:
+        return np.inf
+    return max(_UNSEQUENCED, _SPACINGS * float(np.median(np.diff(variants))))
+
+
+def _run_lengths(positions: NDArray[np.int64], variant: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """For each site, the length of its run without a `variant`. Gaps count for little."""
+    steps = np.diff(positions, prepend=positions[:1]).clip(0, LONGEST_DESERT // 2)
+    run = variant.cumsum()
+    return np.asarray(np.bincount(run, steps * ~variant)[run] * ~variant)
+
 
 class Panel:
-    """The sites at which half of `outgroup` and, if there is any, one of `archaic` are called."""
+    """The sites at which half of `outgroup` and, if there is any, one of `archaic` are called.
+
+    A merge may have filled the outgroup with reference where it was not sequenced. So a run of
+    sites at which it does not vary is left out if it is over `longest_run` bases long. By default
+    that is measured here.
+    """
 
     def __init__(
-        self, genotypes: Genotypes, outgroup: Sequence[str], archaic: Sequence[str]
+        self,
+        genotypes: Genotypes,
+        outgroup: Sequence[str],
+        archaic: Sequence[str],
+        longest_run: float | None = None,
     ) -> None:
         self.genotypes, self.has_archaic = genotypes, bool(archaic)
         modern = np.zeros((len(genotypes.samples), 2), np.int8)
@@ -35,9 +61,14 @@ class Panel:
         called, ones, present = allele_tallies(calls, modern.ravel())
         ancient = genotypes.calls.take(sample_indices(genotypes.samples, sorted(archaic)), axis=1)
         usable = (called > 0) & (2 * called >= present)
+        segregating, rows = (ones > 0) & (ones < called), np.flatnonzero(usable)
+        at, variant = genotypes.positions[rows], segregating[rows]
+        self.longest_run = longest_run or _longest_run(at[variant])
+        self.unsequenced = rows[_run_lengths(at, variant) > self.longest_run]
+        usable[self.unsequenced] = False
         if archaic:
             usable &= (ancient >= 0).any(axis=(1, 2))
-        self._lost = genotypes.positions[~usable & (ones > 0) & (ones < called)]
+        self._lost = genotypes.positions[~usable & segregating]
 
         self.rows = np.flatnonzero(usable)
         self.positions = genotypes.positions[usable]

@@ -172,6 +172,8 @@ class Survey:
     """Of each track that has calls."""
     people: int
     """Those surveyed."""
+    longest_run: float
+    """See `Panel`."""
     pulse: Pulse = field(default_factory=Pulse)
 
     @staticmethod
@@ -204,6 +206,7 @@ class Survey:
             drift=float(drifts(panel, tracks).mean()),
             ploidy=ploidy[seen > 0],
             people=len(tracks.samples),
+            longest_run=panel.longest_run,
         )
 
     @property

@@ -259,6 +259,34 @@ def test_a_rare_tract_is_found_though_the_survey_sees_none(genome, tmp_path):
     assert tracts.score(found.table, right.astype({"start": int, "end": int})).f1 > 0.8
 
 
+@pytest.mark.parametrize("archaic", [True, False])
+@pytest.mark.parametrize("end", [11_100_000, 14_000_000])
+def test_an_outgroup_filled_with_reference_is_as_good_as_missing(people, archaic, end):
+    """The longer fill leaves the last chunk with nothing to measure the outgroup by."""
+    genotypes, start = people.genotypes, 11_000_000
+    moved = genotypes.positions + 1_500_000 * (genotypes.positions > 13_000_000)
+    inside = np.flatnonzero((genotypes.positions >= start) & (genotypes.positions < end))
+    outgroup = [genotypes.samples.index(name) for name in people.outgroup]
+    found = []
+    for fill in (0, MISSING):
+        calls = genotypes.calls.copy()
+        calls[np.ix_(inside, outgroup)] = fill
+        merged = replace(genotypes, calls=calls, positions=moved)
+        found.append(call(people, merged, archaic=people.archaic if archaic else None))
+    filled, missing = found
+    assert sum(n for why, n in filled.left_out.items() if "never varies" in why) >= len(inside)
+    assert not any("never varies" in why for why in missing.left_out)
+    assert filled.table.query("start < @end and end > @start").empty
+    assert filled.fraction == pytest.approx(missing.fraction, rel=0.02)
+
+
+def test_a_panel_of_sites_at_which_the_outgroup_is_fixed_is_not_taken_for_a_fill(people):
+    whole = Panel(people.genotypes, people.outgroup, people.archaic["Neanderthal"])
+    kept = np.isin(np.arange(len(people.genotypes.positions)), whole.rows[whole.informative])
+    panel = Panel(people.genotypes.at(kept), people.outgroup, people.archaic["Neanderthal"])
+    assert len(panel.rows) == kept.sum() > 1_000
+
+
 def test_the_sequence_examined_is_each_persons_own(people):
     calls, at = people.genotypes.calls.copy(), people.genotypes.positions
     calls[(at > 11_000_000) & (at < 11_500_000), 0] = MISSING
