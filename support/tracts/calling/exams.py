@@ -34,7 +34,6 @@ class Exam:
     """How many windows each one stands for."""
     doubt: float
     """The sum of p (1 - p) over all the windows, which is what they can say about a bias."""
-    extra: Floats | None = None
 
     @classmethod
     def of(cls, network: Network, lesson: Lesson, rng: np.random.Generator) -> "Exam":
@@ -55,7 +54,6 @@ class Exam:
             lesson.answers[rows],
             (step / interest[rows]).astype(np.float32),
             float(counted @ doubt),
-            features[rows][:, [SEEN - 5, SEEN - 2]].astype(np.float16),
         )
 
 
