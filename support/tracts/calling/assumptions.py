@@ -107,7 +107,7 @@ def inspect(
     sampled, carriers = (laid, panels, choose_fellows(people, DECODED * laid.breadth)), []
     if model != "csd" and surveys[fullest].bases >= _ENOUGH_BY_PERSON:
         references = outgroup, groups[fullest]
-        checks.append(_drift(surveys[fullest]))
+        checks += _drift(surveys[fullest])
         carriers = find_carriers(source, laid, surveys[fullest], people, target, references)
     if carriers:
         message = (
@@ -269,12 +269,14 @@ def _archaic(
     yield Check(f"archaic {name}", least, "passed", f"{found}.")
 
 
-def _drift(survey: Survey) -> Check:
+def _drift(survey: Survey) -> list[Check]:
+    if survey.ploidy.sum() <= survey.people:  # Haploids cannot show it.
+        return []
     found = f"The targets' drift from the outgroup is {survey.drift:.2f}"
     if survey.drift > _NO_DRIFT:
-        return Check("drift", survey.drift, "passed", f"{found}.")
+        return [Check("drift", survey.drift, "passed", f"{found}.")]
     message = f"{found}. They are of its own kind, so few tracts are expected that it lacks."
-    return Check("drift", survey.drift, "adapted", message)
+    return [Check("drift", survey.drift, "adapted", message)]
 
 
 def _check_rare_alleles(panel: Panel, tracks: Tracks) -> None:

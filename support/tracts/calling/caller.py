@@ -23,10 +23,11 @@ from support.tracts.calling.ancient.triage import triage
 from support.tracts.calling.assembly import Assembly, Sink
 from support.tracts.calling.assumptions import Inspection, inspect
 from support.tracts.calling.calls import Calls
-from support.tracts.calling.chunk import FLANK, Job, adjusted, call_chunk
+from support.tracts.calling.chunk import Job, adjusted, call_chunk
 from support.tracts.calling.decoding import CsdOptions, Model
 from support.tracts.calling.found import Wanted
 from support.tracts.calling.history import HistoryLike, as_history
+from support.tracts.calling.panel import FLANK
 from support.tracts.calling.parameters import Parameters, shipped_parameters
 from support.tracts.calling.recombination import choose_map, covers
 from support.tracts.calling.roles import Archaics, cast_roles

@@ -20,16 +20,13 @@ from support.tracts.calling.features import Scene
 from support.tracts.calling.found import ArchaicMarkers, Found, Posteriors, TrackData, Wanted
 from support.tracts.calling.history import History
 from support.tracts.calling.network import Network
-from support.tracts.calling.panel import Panel
+from support.tracts.calling.panel import FLANK, Panel
 from support.tracts.calling.parameters import Parameters
 from support.tracts.calling.pooling import Pool, resemblance
 from support.tracts.calling.recombination import Rates, covers
 from support.tracts.calling.screening import variable_edges
 from support.tracts.calling.survey import Sample, Survey, in_file_order
 from support.tracts.calling.tracks import Tracks
-
-FLANK = 150_000
-"""Bases read on each side of a chunk, so that its ends are decoded like its middle."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,15 +21,18 @@ PseudoHaplotype = Literal["ancestral", "derived", "random"]
 LONGEST_DESERT = 20_000
 """A longer stretch with no usable variable site is a gap in the data, and is never called."""
 
-_UNSEQUENCED, _SPACINGS = 50_000, 100
-"""An outgroup that does not vary for so many bases, and for so many times the median spacing of
-its variants, was not sequenced there."""
+FLANK = 150_000
+"""Bases read on each side of a chunk, so that its ends are treated like its middle."""
+
+_UNSEQUENCED, _SPACINGS = 50_000, 20
+"""An outgroup that does not vary for so many bases, and for so many times the 99th percentile of
+the spacing of its variants, was not sequenced there."""
 
 
 def _longest_run(variants: NDArray[np.int64]) -> float:
-    if len(variants) <= _SPACINGS:
-        return np.inf
-    return max(_UNSEQUENCED, _SPACINGS * float(np.median(np.diff(variants))))
+    """There is no limit where the variants are few, sparse or clustered, as on a panel."""
+    usual = float(np.quantile(np.diff(variants), 0.99)) if len(variants) > 1_000 else np.inf
+    return max(_UNSEQUENCED, _SPACINGS * usual) if _SPACINGS * usual < FLANK else np.inf
 
 
 def _run_lengths(positions: NDArray[np.int64], variant: NDArray[np.bool_]) -> NDArray[np.float64]:

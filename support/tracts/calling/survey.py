@@ -26,7 +26,7 @@ WINDOW = 2_000
 CONTEXT = 22
 
 _MOST_PROBES = 100
-_APART = 200_000
+_APART, _RUN_OF_HOMOZYGOSITY = 200_000, 600_000
 _HUMAN_DIVERSITY, _EURASIAN_DRIFT = 1e-3, 0.25
 
 
@@ -113,20 +113,40 @@ def _spanned(positions: NDArray[np.int64]) -> int:
     return Intervals.spanning(positions, max_gap=5 * LONGEST_DESERT).bases
 
 
-def drifts(panel: Panel, tracks: Tracks) -> NDArray[np.float64]:
-    """Each individual's f2 distance from the outgroup at its common SNPs, over their variance.
+def _distances(
+    panel: Panel, tracks: Tracks, *, outbred: bool = False
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each individual's f2 distance from the outgroup at its common SNPs, and their variance.
 
-    It is 0 in the outgroup's own population, which can have no tracts that the outgroup lacks.
-    Where it cannot be measured, it is a Eurasian's.
+    Inbreeding adds to the distance, so `outbred` leaves out runs of homozygosity.
     """
     common = np.flatnonzero(panel.frequency >= 0.1)
     common = common[:: 1 + len(common) // 8_000]
     copies, p = tracks.diploid(panel.rows[common]), panel.frequency[common].astype(np.float32)
+    if outbred:
+        blocks = panel.positions[common] // _RUN_OF_HOMOZYGOSITY
+        _, firsts, block = np.unique(blocks, return_index=True, return_inverse=True)
+        lacking = 0.1 * (2 * p * (1 - p))[:, None] * (copies >= 0) - (copies == 1)
+        copies[(np.add.reduceat(lacking, firsts) > 0)[block]] = -1
     # The product of the two alleles' departures from the outgroup's frequency.
     distance = (copies == 2).sum(axis=0) - p @ copies.clip(0) + p**2 @ (copies >= 0)
     variance = p * (1 - p) @ (copies >= 0)
-    excess = distance - variance / (panel.haplotypes + 1)
-    return np.asarray((excess + 10 * _EURASIAN_DRIFT) / (variance + 10))
+    return distance - variance / (panel.haplotypes + 1), variance
+
+
+def drifts(panel: Panel, tracks: Tracks) -> NDArray[np.float64]:
+    """How far each individual's population has drifted from the outgroup, or 0 if it is unknown.
+
+    The outgroup's own population has no drift, and can have no tracts that the outgroup lacks.
+    """
+    distance, variance = _distances(panel, tracks, outbred=True)
+    return distance / (variance + 10)
+
+
+def _cohort_drift(panel: Panel, tracks: Tracks) -> float:
+    """Where there is little to go by, it is that of Eurasians."""
+    distance, variance = _distances(panel, tracks)
+    return float((distance + 10 * _EURASIAN_DRIFT).sum() / (variance + 10).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +187,7 @@ class Survey:
     shared: float
     """Of the sites that are rare in the outgroup, the share that vary in the targets."""
     drift: float
-    """The mean of the targets' `drifts`."""
+    """That of the targets together. See `drifts`."""
     ploidy: NDArray[np.int8]
     """Of each track that has calls."""
     people: int
@@ -203,7 +223,7 @@ class Survey:
                 (alone.sum() + 0.3) / (np.count_nonzero(doses >= 0, axis=0) @ ploidy + 300)
             ),
             shared=float(((rare > 0).any(axis=1).sum() + 4) / (len(rare) + 12)),
-            drift=float(drifts(panel, tracks).mean()),
+            drift=_cohort_drift(panel, tracks),
             ploidy=ploidy[seen > 0],
             people=len(tracks.samples),
             longest_run=panel.longest_run,

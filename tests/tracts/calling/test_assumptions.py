@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 
 from studies.tracts import designs
 from support import GeneticMap, InputError, Region, datasets, flaws, io, tracts
-from support.core.genotypes import MISSING
+from support.core.genotypes import ABSENT, MISSING
 from support.tracts.calling.classes import flips
 from support.tracts.calling.fellows import choose_fellows
 from support.tracts.calling.panel import Panel
@@ -241,6 +241,19 @@ def test_drift_is_the_chance_to_have_coalesced_since_the_split(genome, flaw):
 
 
 @pytest.mark.slow
+def test_an_african_who_is_inbred_haploid_or_uncalled_is_no_carrier(genome):
+    study, africans = designs.flawed(genome, "no archaic"), genome.outgroup[50:70]
+    genotypes = study.people.genotypes
+    inbred, haploid, uncalled = (genotypes.samples.index(name) for name in africans[:3])
+    calls, run = genotypes.calls.copy(), genotypes.positions < 6_000_000
+    calls[run, inbred, 1], calls[:, haploid, 1] = calls[run, inbred, 0], ABSENT
+    calls[:, uncalled] = MISSING
+    people = replace(study.people, genotypes=replace(genotypes, calls=calls))
+    found = replace(study, people=people).call(target=[*africans, "Eurasian_0"])
+    assert check(found, "carriers").message.endswith("apart: Eurasian_0.")
+
+
+@pytest.mark.slow
 def test_a_rare_tract_is_found_though_the_survey_sees_none(genome, tmp_path):
     """Only the longest tract is left, in one haplotype, and on X, which is not surveyed."""
     truth, genotypes = genome.truth, genome.genotypes
@@ -260,12 +273,12 @@ def test_a_rare_tract_is_found_though_the_survey_sees_none(genome, tmp_path):
 
 
 @pytest.mark.parametrize("archaic", [True, False])
-@pytest.mark.parametrize("end", [11_100_000, 14_000_000])
+@pytest.mark.parametrize("end", [11_100_000, 16_000_000])
 def test_an_outgroup_filled_with_reference_is_as_good_as_missing(people, archaic, end):
-    """The longer fill leaves the last chunk with nothing to measure the outgroup by."""
+    """The last megabase is moved into a chunk of its own, which the longer fill covers whole."""
     genotypes, start = people.genotypes, 11_000_000
     moved = genotypes.positions + 1_500_000 * (genotypes.positions > 13_000_000)
-    inside = np.flatnonzero((genotypes.positions >= start) & (genotypes.positions < end))
+    inside = np.flatnonzero((moved >= start) & (moved < end))
     outgroup = [genotypes.samples.index(name) for name in people.outgroup]
     found = []
     for fill in (0, MISSING):
@@ -280,10 +293,16 @@ def test_an_outgroup_filled_with_reference_is_as_good_as_missing(people, archaic
     assert filled.fraction == pytest.approx(missing.fraction, rel=0.02)
 
 
-def test_a_panel_of_sites_at_which_the_outgroup_is_fixed_is_not_taken_for_a_fill(people):
-    whole = Panel(people.genotypes, people.outgroup, people.archaic["Neanderthal"])
+@pytest.mark.parametrize("choosers", [2, 8, 24])
+def test_a_panel_of_sites_at_which_other_africans_are_fixed_is_not_taken_for_a_fill(
+    people, choosers
+):
+    """The outgroup varies at few of them, in clusters."""
+    archaic, outgroup = people.archaic["Neanderthal"], people.outgroup[choosers:]
+    whole = Panel(people.genotypes, people.outgroup[:choosers], archaic)
     kept = np.isin(np.arange(len(people.genotypes.positions)), whole.rows[whole.informative])
-    panel = Panel(people.genotypes.at(kept), people.outgroup, people.archaic["Neanderthal"])
+    panel = Panel(people.genotypes.at(kept), outgroup, archaic)
+    assert panel.segregating.any()
     assert len(panel.rows) == kept.sum() > 1_000
 
 
