@@ -4,7 +4,7 @@
 
 Each genome draws a history at random, but for one in 25 that follows Steinrücken et al., and is
 given the flaws of real data. The networks learn from some genomes, and their adjustments from
-others. It takes about 75 CPU minutes, 8 GB of memory, and 7 GB in the folder STORE. With that
+others. It takes about 90 CPU minutes, 8 GB of memory, and 11 GB in the folder STORE. With that
 folder an interrupted run goes on where it stopped, so empty it after a change to the code.
 """
 
