@@ -86,6 +86,9 @@ def inspect(
     strangers, check = _strangers(sample, fellows, twins, outgroup)
     outgroup, checks = [name for name in outgroup if name not in strangers], [check]
     _check_size(outgroup, bool(archaic), model, f" {check.message}" if strangers else "")
+    if strangers:  # The sites that vary in them alone go too.
+        laid = laid.again(source, [*people, *twins, *outgroup, *ancients])
+        sample = laid.genotypes
 
     groups: Mapping[str, Sequence[str]] = archaic or {"": []}
     panels = {name: Panel(sample, outgroup, names) for name, names in groups.items()}

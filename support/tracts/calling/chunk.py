@@ -133,16 +133,20 @@ def adjusted(job: Job, sample: Sample, panels: Mapping[str, Panel], decoded: lis
     network, adjustment = job.parameters.networks[kind], job.parameters.adjustments.get(kind)
     networks = dict.fromkeys(panels, network)
     usable = {name: panel for name, panel in panels.items() if panel.variable.any()}
-    if job.model != "csd" and adjustment and usable:
+    pooling, several = len(panels) > 1, list[Posteriors]()
+    if job.model != "csd" and usable and (adjustment or pooling):
         people = decoded, sorted(job.outgroup)
         tracks, outgroup = (Tracks.of(sample.genotypes, x, flips(usable.values())) for x in people)
         mapped = np.mean([covers(job.genetic_map, piece.contig) for piece in sample.shifts]) >= 0.5
         laid = sample.laid(job.genetic_map) if job.genetic_map and mapped else None
         phased = _is_phased(outgroup, usable)
+        everywhere = Region(sample.genotypes.contig, 0, WHOLE_CONTIG)
         with threadpool_limits(1):  # So that the weights are the same on any number of cores.
             for name, scene in _scenes(job, usable, tracks, outgroup, phased, laid):
-                networks[name] = adjustment.to(network, scene)
-    alike = resemblance(panels.values(), job.surveys.values()) if len(panels) > 1 else None
+                networks[name] = adjustment.to(network, scene) if adjustment else network
+                if pooling:
+                    several += [network_posteriors(scene, networks[name], everywhere, whole=True)]
+    alike = resemblance(panels.values(), job.surveys.values(), several) if pooling else None
     parameters = replace(job.parameters, adjustments={})
     return replace(job, networks=networks, resemblance=alike, parameters=parameters)
 

@@ -69,7 +69,7 @@ def network_posteriors(scene: Scene, network: Network, core: Region, *, whole: b
     stretches, distinct, which = scene.stretches(core)
     half, tracks = int(scene.edges[1] - scene.edges[0]) // 2, scene.tracks
     if not len(stretches):
-        return Posteriors(half, np.zeros(0, np.int64), *np.zeros((3, 0), np.float32))
+        return Posteriors.nothing(half)
     ends = np.cumsum(distinct[:, 2] - distinct[:, 1])
     groups = np.split(distinct, np.flatnonzero(np.diff(ends // CACHED_WINDOWS)) + 1)
     logits = np.vstack([network.predict(*scene.features(group)) for group in groups])

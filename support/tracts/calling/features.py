@@ -99,7 +99,7 @@ class Scene:
         examined = seen.sum() * survey.ploidy.sum() * people / survey.people
         speeds = np.append(self.morgans[seen] / USUAL, 1)
         rates = np.log(speeds.mean() + 0.01), np.log(speeds + 0.01).mean()
-        return np.r_[examined, rates, self.context[:-1], survey.spectra()].astype(np.float32)
+        return np.asarray(np.r_[examined, rates, self.context[:-1], survey.spectra()], np.float32)
 
     @property
     def context(self) -> NDArray[np.float32]:

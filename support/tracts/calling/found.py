@@ -88,6 +88,11 @@ class Posteriors:
     lineage: Floats
     """The probability that a tract here is of the archaic's own lineage, and not of a sister's."""
 
+    @classmethod
+    def nothing(cls, width: int) -> "Posteriors":
+        """Those of no window."""
+        return cls(width, np.zeros(0, np.int64), *np.zeros((3, 0), np.float32))
+
     def above(self, threshold: float, peak: float) -> Intervals:
         """The stretches whose posterior exceeds `threshold` throughout, and `peak` somewhere."""
         high = self.posterior > threshold

@@ -177,7 +177,7 @@ def pooling_lesson(
     lengths = np.diff(np.r_[: len(mean) : _POOLED_TOGETHER, len(mean)])
     return Lesson(
         _packed(features),
-        resemblance((one.panel for one in scenes), (one.survey for one in scenes)),
+        resemblance((one.panel for one in scenes), (one.survey for one in scenes), several),
         np.column_stack([truth, mean]).astype(np.float16),
         lengths,
         np.ones_like(lengths),

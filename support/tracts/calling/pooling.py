@@ -2,7 +2,8 @@
 
 The archaic that is nearest to a tract tells most about it, so the log odds are first averaged with
 weights by lineage. That is too sure of a stretch that is a little like each archaic and much like
-none, which a small network corrects.
+none, which a small network corrects. Such a stretch is a tract only if some donor is unlike them
+all, so the network is told what the survey's sure tracts are like.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,7 +20,7 @@ from support.tracts.calling.survey import Survey
 
 Floats = NDArray[np.float32]
 
-FEATURES = 12
+FEATURES = 16
 
 _UNSUSPECTED = 0.002
 """The posterior that stands for a window which the screen passed over."""
@@ -28,8 +29,14 @@ _SLIGHT = 0.01
 """A window with no higher posterior is taken to have none."""
 
 
-def resemblance(panels: Iterable[Panel], surveys: Iterable[Survey]) -> Floats:
-    """The least and most that two archaics are alike, and that the tracts match one. Then a 1."""
+def resemblance(
+    panels: Iterable[Panel], surveys: Iterable[Survey], found: Sequence[Posteriors]
+) -> Floats:
+    """What the network is told of the whole genome, in a sample of which these were `found`.
+
+    That is the least and most that two archaics are alike, and that the tracts match one; a 1; and
+    the sample's `Pool.overview`.
+    """
     alike = []
     for first, second in combinations(panels, 2):
         _, left, right = np.intersect1d(first.rows, second.rows, True, return_indices=True)
@@ -37,7 +44,8 @@ def resemblance(panels: Iterable[Panel], surveys: Iterable[Survey]) -> Floats:
         alike.append(((one & other).sum() + 5) / ((one | other).sum() + 15))
     matched = [survey.pulse.matched for survey in surveys]
     ends = np.array([min(alike), max(alike), min(matched), max(matched)])
-    return np.append(4 * ends - 2, 1).astype(np.float32)
+    overview = Pool.of(found or [Posteriors.nothing(1)]).heeded().overview()
+    return np.concatenate([4 * ends - 2, [1], overview], dtype=np.float32)
 
 
 def _logits(chances: Floats) -> Floats:
@@ -96,6 +104,19 @@ class Pool:
             ~self.suspected.all(axis=0),
         ]
         return mean, np.array(columns, np.float32).T
+
+    def overview(self) -> Floats:
+        """Of the sure windows, the share that are of no archaic's lineage, and how far they are of
+        the nearest's and the furthest's. Then how much is in doubt.
+        """
+        mean, own = self.features()
+        chance, lineages = logistic(mean), own[:, 3:5]
+        sure = chance**4
+        total, doubt = sure.sum() + 20, ((chance * (1 - chance)).sum() + 2) / (chance.sum() + 10)
+        strangers = sure[lineages[:, 0] < 0].sum() + 2
+        nearest, furthest = (sure[:, None] * lineages).sum(axis=0) / total
+        parts = [4 * strangers / total - 0.5, 2 * nearest - 1, furthest, np.log(doubt) + 1.5]
+        return np.array(parts, np.float32)
 
     def pooled(self, network: Network, context: Floats) -> Posteriors:
         """The one posterior. The `context` is the archaics' `resemblance`."""

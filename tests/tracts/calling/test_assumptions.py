@@ -169,7 +169,7 @@ def test_an_old_lineage_across_a_centromere_is_not_called(flaw):
 
 def test_far_more_diversity_than_humans_have_is_adapted_to():
     history = tracts.paper_history(pulse_fraction=0)
-    people = tracts.simulate(history, region=2_000_000, outgroup=20, mutation_rate=6e-8)
+    people = tracts.simulate(history, region=10_000_000, outgroup=20, mutation_rate=6e-8)
     calls = call(people, archaic=None)
     assert check(calls, "diversity").outcome == "adapted"
     assert calls.fraction < 0.003

@@ -199,8 +199,10 @@ def test_a_flat_map_is_the_constant_rate_and_another_is_not(people, model):
         points = {"chr1": (np.array([0, 10**6]), np.array([0, rate * 1e6]))}
         return call(people, model=model, genetic_map=GeneticMap(points)).tracts
 
-    constant = call(people, model=model, recombination_rate=people.history.recombination_rate)
-    assert_frame_equal(with_rate(people.history.recombination_rate), constant.tracts)
+    # A survey joins its pieces at 1 cM/Mb, and csd rounds to multiples of the history's rate.
+    rate = people.history.recombination_rate if model == "csd" else 1e-8
+    constant = call(people, model=model, recombination_rate=rate)
+    assert_frame_equal(with_rate(rate), constant.tracts)
     assert not with_rate(1e-7)["end"].equals(constant.tracts["end"])
 
 

@@ -25,7 +25,7 @@ def pool():
 def test_the_network_corrects_a_mean_of_the_log_odds_by_lineage(pool):
     network = Network.untrained(pooling.FEATURES, 0, 1, seed=0)
     network.exit[:-1], network.exit[-1] = 0, -1
-    found = pool.heeded().pooled(network, np.ones(5, np.float32))
+    found = pool.heeded().pooled(network, np.ones(9, np.float32))
     assert found.starts.tolist() == [0, 1_000, 2_000]
     expected = expit(np.array([logit(0.9), 0.9 * logit(0.8) + 0.1 * logit(0.2), logit(0.6)]) - 1)
     np.testing.assert_allclose([found.posterior, 2 * found.doubled], [expected] * 2, atol=1e-3)
@@ -36,9 +36,9 @@ def test_scores_are_pooled_by_the_highest(pool):
 
 
 def test_nothing_is_pooled_where_nothing_is_suspected():
-    nothing = posteriors(np.zeros(0, int), [], [])
+    nothing = Posteriors.nothing(1_000)
     network = Network.untrained(pooling.FEATURES, 0, 1, seed=0)
-    found = pooling.Pool.of([nothing, nothing]).heeded().pooled(network, np.ones(5, np.float32))
+    found = pooling.Pool.of([nothing, nothing]).heeded().pooled(network, np.ones(9, np.float32))
     assert len(found.above(0.5, 0.8)) == 0
 
 
@@ -51,4 +51,4 @@ def test_middling_posteriors_against_two_archaics_are_true_probabilities():
         for name in ("bases", "expected", "archaic")
     )
     gap, error = designs.pooled(expected - archaic, bases)
-    assert abs(gap[0]) < 3 * error[0]
+    assert abs(gap[0]) < 3 * error[0] < 0.15
