@@ -1,5 +1,7 @@
 """The histories on which the shipped networks are trained."""
 
+from dataclasses import replace
+
 import demes
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,8 @@ FIRST_SEED = 2_000_000
 _MEGABASES = (0.3, 1, 2, 4, 8, 12, 16, 20, 20, 20, 20, 20)
 """Short genomes teach a network how little a short survey says."""
 
+_DIVERSE_MEGABASES = (0.3, 1, 1, 2, 2, 2, 4, 4, 8, 20)
+
 _TRAITS = 17
 
 _RARE_MEGABASES = 60
@@ -20,7 +24,7 @@ _RARE_MEGABASES = 60
 
 
 def random_history(
-    rng: np.random.Generator, *, diverse: bool = False, rare: bool = False
+    rng: np.random.Generator, *, diverse: bool = False, rare: bool = False, admixed: bool = True
 ) -> History:
     """A history from ranges that are wider than the estimates for Neanderthals and Denisovans.
 
@@ -75,7 +79,7 @@ def random_history(
 
     kind = rng.choice(["near", "both", "far", "none"], p=[0.61, 0.29, 0.06, 0.04])
     for deme, time in (("Near", pulse), ("Far", pulse * between(0.55, 1))):
-        if kind in (deme.lower(), "both"):
+        if admixed and kind in (deme.lower(), "both"):
             fraction = between(0.003, 0.12) if chance(0.35) else between(0.012, 0.05)
             fraction = between(5e-5, 3e-3) if rare else fraction
             builder.add_pulse(sources=[deme], dest="Eurasian", time=time, proportions=[fraction])
@@ -110,6 +114,20 @@ def recipe(number: int) -> Recipe:
     return Recipe(
         history, hotspots, bases // piece, FIRST_SEED + number, piece, 0.3 if usual else 1
     )
+
+
+def diverse_recipe(number: int) -> Recipe:
+    """A species far more diverse than humans. It is as likely to have had no pulse as one.
+
+    Its diversity comes from its mutation rate or from its size, which scales recombination too.
+    """
+    rng = np.random.default_rng([FIRST_SEED, number])
+    history = random_history(rng, diverse=True, admixed=number % 2 == 1)
+    size = (history.mutation_rate / 1.25e-8) ** rng.choice([0, 0.5, 1])
+    history = replace(history, recombination_rate=size * history.recombination_rate)
+    bases = int(1e6 * rng.choice(_DIVERSE_MEGABASES))
+    piece, hotspots = min(bases, 2_000_000), rng.random() < 0.5
+    return Recipe(history, hotspots, bases // piece, FIRST_SEED + number, piece, 0.5)
 
 
 def traits(genome: Recipe) -> NDArray[np.float64]:

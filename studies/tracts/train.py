@@ -4,18 +4,18 @@
 
 Each genome draws a history at random, but for one in 25 that follows Steinrücken et al., and is
 given the flaws of real data. The networks learn from some genomes, and their adjustments from
-others. It takes about 90 CPU minutes, 8 GB of memory, and 11 GB in the folder STORE. With that
+others. It takes about 2 CPU hours, 8 GB of memory, and 12 GB in the folder STORE. With that
 folder an interrupted run goes on where it stopped, so empty it after a change to the code.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import typer
 
-from studies.tracts.histories import recipe, traits
+from studies.tracts.histories import diverse_recipe, recipe, traits
 from support.core.fingerprint import fingerprint
 from support.core.parallel import parallel_map
 from support.tracts.calling import pooling, recombination
@@ -26,8 +26,8 @@ from support.tracts.calling.flawed import flawed
 from support.tracts.calling.history import paper_history
 from support.tracts.calling.lessons import Lesson, linkage_lesson, pooling_lesson
 from support.tracts.calling.network import Network
-from support.tracts.calling.parameters import Parameters, ship
-from support.tracts.calling.recipes import simulated
+from support.tracts.calling.parameters import DIVERSE, Parameters, ship
+from support.tracts.calling.recipes import Recipe, simulated
 from support.tracts.calling.training import (
     fit_pooling,
     fit_recombination,
@@ -37,6 +37,8 @@ from support.tracts.calling.training import (
 
 KINDS = ("archaic", "no archaic")
 TAUGHT, EXAMINED, STEPS = 3_600, 8_000, 130_000
+
+Recipes = Callable[[int], Recipe]
 
 _MOST_WINDOWS = 16_000
 """Of one genome, so that those with much to decode do not drown the rest."""
@@ -86,25 +88,19 @@ def tract_networks(store: Path, genomes: int, steps: int, jobs: int) -> dict[str
     return dict(zip(KINDS, done, strict=True))
 
 
-def _exams(networks: dict[str, Network], number: int) -> dict[str, Exam]:
-    [made] = recipe_lessons(networks["recombination"], 1, recipe(number))
+def _exams(networks: dict[str, Network], drawn: Recipes, number: int) -> dict[str, Exam]:
+    [made] = recipe_lessons(networks["recombination"], 1, drawn(number))
     rng = np.random.default_rng(number)
     return {kind: Exam.of(networks[kind], one, rng) for kind, one in made.items()}
 
 
-def exams(
-    store: Path, networks: dict[str, Network], numbers: range, jobs: int
-) -> Iterator[dict[str, Exam]]:
-    """The answers of the `networks` on the genomes with these `numbers`."""
-    return parallel_map(partial(_exams, networks), numbers, jobs=jobs, store=store, key="exams")
-
-
 def adjustments(
-    store: Path, networks: dict[str, Network], numbers: range, jobs: int
+    store: Path, networks: dict[str, Network], drawn: Recipes, numbers: range, jobs: int
 ) -> dict[str, LayerAdjustment]:
-    """What fits each network to the data at hand."""
-    taken, fitted = list(exams(store, networks, numbers, jobs)), {}
-    histories = np.array([traits(recipe(number)) for number in numbers])
+    """What fits each network to the data at hand, from its answers on the genomes `drawn`."""
+    work, fitted = partial(_exams, networks, drawn), {}
+    taken = list(parallel_map(work, numbers, jobs=jobs, store=store, key=drawn.__name__))
+    histories = np.array([traits(drawn(number)) for number in numbers])
     for kind in KINDS:
         own = [i for i, one in enumerate(taken) if kind in one]
         sat = [taken[i][kind] for i in own]
@@ -130,15 +126,21 @@ def pooling_network(store: Path, parameters: Parameters, numbers: range, jobs: i
 def main(
     store: Path, taught: int = TAUGHT, examined: int = EXAMINED, steps: int = STEPS, jobs: int = 0
 ) -> None:
-    """Train on `taught` genomes of up to 20 Mb, and adjust on `examined` others."""
+    """Train on `taught` genomes of up to 20 Mb, and adjust on `examined` others.
+
+    Half as many again are of more diverse species.
+    """
     networks = tract_networks(store, taught, steps, jobs)
     networks["recombination"] = recombination_network(store, jobs)
-    fitted = adjustments(store, networks, range(taught, last := taught + examined), jobs)
+    fitted = adjustments(store, networks, recipe, range(taught, last := taught + examined), jobs)
     parameters, usual = (
         Parameters(paper_history(), networks, fitted),
         range(last | 1, last + examined // 8, 2),
     )
-    ship(networks | {"pooling": pooling_network(store, parameters, usual, jobs)}, fitted)
+    pooled, further = pooling_network(store, parameters, usual, jobs), last + examined // 8
+    others = range(further, further + examined // 2)
+    diverse = adjustments(store, networks, diverse_recipe, others, jobs)["no archaic"]
+    ship(networks | {"pooling": pooled}, fitted | {DIVERSE: diverse})
 
 
 if __name__ == "__main__":

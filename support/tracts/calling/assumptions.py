@@ -19,7 +19,6 @@ from support.tracts.calling.panel import Panel
 from support.tracts.calling.screening import surveyed
 from support.tracts.calling.survey import (
     MOST_FELLOWS,
-    WINDOW,
     Sample,
     Survey,
     probes,
@@ -313,7 +312,7 @@ def _sites(survey: Survey, has_archaic: bool, model: str) -> Iterator[Check]:
     yield Check(
         "sites", survey.ascertainment, adapted if verdict else "passed", f"{found}{verdict}."
     )
-    narrow = survey.window < WINDOW and model != "csd"
+    narrow = survey.diverse and model != "csd"
     yield Check(
         "diversity",
         survey.diversity,

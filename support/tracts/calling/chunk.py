@@ -21,7 +21,7 @@ from support.tracts.calling.found import ArchaicMarkers, Found, Posteriors, Trac
 from support.tracts.calling.history import History
 from support.tracts.calling.network import Network
 from support.tracts.calling.panel import FLANK, Panel
-from support.tracts.calling.parameters import Parameters
+from support.tracts.calling.parameters import DIVERSE, Parameters
 from support.tracts.calling.pooling import Pool, resemblance
 from support.tracts.calling.recombination import Rates, covers
 from support.tracts.calling.screening import variable_edges
@@ -130,7 +130,8 @@ def _pooled(job: Job, several: Sequence[Posteriors]) -> Posteriors:
 def adjusted(job: Job, sample: Sample, panels: Mapping[str, Panel], decoded: list[str]) -> Job:
     """The job with its networks, each fitted to one of the `panels` of the survey's `sample`."""
     kind = "archaic" if job.archaic else "no archaic"
-    network, adjustment = job.parameters.networks[kind], job.parameters.adjustments.get(kind)
+    prior = DIVERSE if not job.archaic and job.surveys[""].diverse else kind
+    network, adjustment = job.parameters.networks[kind], job.parameters.adjustments.get(prior)
     networks = dict.fromkeys(panels, network)
     usable = {name: panel for name, panel in panels.items() if panel.variable.any()}
     pooling, several = len(panels) > 1, list[Posteriors]()

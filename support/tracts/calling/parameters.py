@@ -13,6 +13,10 @@ from support.tracts.calling.network import Floats, Network
 
 SHIPPED = Path(__file__).with_name("parameters.npz")
 
+DIVERSE = "diverse"
+"""The adjustment for a species far more diverse than humans, with no archaic genome. Nothing then
+says that there was a pulse, so it starts from even odds."""
+
 
 @dataclass(frozen=True, eq=False)
 class Parameters:

@@ -240,9 +240,14 @@ class Survey:
         return float((self.ploidy == 2).sum() / max(len(self.ploidy), 1))
 
     @property
+    def diverse(self) -> bool:
+        """Whether there is far more diversity than humans have."""
+        return self.diversity >= 2 * _HUMAN_DIVERSITY
+
+    @property
     def window(self) -> int:
         """The width of a window: narrower than for humans where there is far more diversity."""
-        if self.diversity < 2 * _HUMAN_DIVERSITY:
+        if not self.diverse:
             return WINDOW
         return max(100, 100 * round(WINDOW * _HUMAN_DIVERSITY / self.diversity / 100))
 

@@ -169,10 +169,19 @@ def test_an_old_lineage_across_a_centromere_is_not_called(flaw):
 
 def test_far_more_diversity_than_humans_have_is_adapted_to():
     history = tracts.paper_history(pulse_fraction=0)
-    people = tracts.simulate(history, region=10_000_000, outgroup=20, mutation_rate=6e-8)
+    people = tracts.simulate(history, region=2_000_000, outgroup=20, mutation_rate=6e-8)
     calls = call(people, archaic=None)
     assert check(calls, "diversity").outcome == "adapted"
     assert calls.fraction < 0.003
+
+
+def test_a_diverse_species_pulse_is_still_found_with_no_archaic_genome():
+    history = tracts.paper_history(pulse_fraction=0.06, archaic_split=20_000)
+    design = {"region": 6_000_000, "outgroup": 20, "mutation_rate": 6e-8}
+    # Drift can leave one genome with next to no tracts, so three are pooled.
+    genomes = (tracts.simulate(history, seed=seed, **design) for seed in (1, 2, 3))
+    first, second, third = (scored(one, call(one, archaic=None)) for one in genomes)
+    assert (first + second + third).f1 > 0.75
 
 
 def test_another_archaics_tracts_are_not_given_this_ones_name():
